@@ -1,0 +1,1 @@
+"""The `zoo` command. It imports torch only inside the commands that need it."""

@@ -1,0 +1,3 @@
+from zoo_cli.app import main
+
+main()

@@ -1,0 +1,185 @@
+"""HAT's fusion: a memory of the periphery and of past fixations, which the task's query reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional
+
+from zoo.batch import Fused, States, cells
+from zoo.interfaces import FusedShape, Fusion, Shape, coarsest, finest
+from zoo_plugins.layers import PostNorm, attend, check_heads, maps_of, sinusoid, tokens_of
+
+
+class Attention(nn.Module):
+    """One post-norm layer's weights. A second term, `marks`, goes into queries and keys only."""
+
+    def __init__(self, width: int, heads: int, feedforward: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
+        for layer in (self.query, self.key, self.value):
+            nn.init.xavier_uniform_(layer.weight, 0.5**0.5)
+            nn.init.zeros_(layer.bias)
+        self.key.register_parameter("bias", None)  # It would add the same to every score.
+        self.after = PostNorm(width, feedforward)
+
+
+class MemoryLayer(Attention):
+    """Self-attention over the memory [S, N, D]."""
+
+    def project(self, tokens: Tensor, marks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        marked = tokens + marks
+        return self.query(marked), self.key(marked), self.value(tokens)
+
+    def forward(self, tokens: Tensor, projected: tuple[Tensor, ...], valid: Tensor) -> Tensor:
+        query, key, value = projected
+        return self.after(tokens, attend(query, key, value, self.heads, valid))
+
+
+class QueryLayer(Attention):
+    """One query [S, D] reads the memory. Keys and values are never formed: their weights are
+    applied to the query, and to the mixed memory, instead."""
+
+    def forward(self, query: Tensor, memory: Tensor, marked: Tensor, valid: Tensor) -> Tensor:
+        asked = self.query(query).unflatten(1, (self.heads, -1)).transpose(0, 1)
+        keys, values = (x.weight.unflatten(0, (self.heads, -1)) for x in (self.key, self.value))
+        probes = (asked @ keys).transpose(0, 1)  # [S, heads, D]
+        mixed = functional.scaled_dot_product_attention(
+            probes[:, None],
+            marked[:, None],
+            memory[:, None],
+            valid[:, None, None],
+            scale=asked.shape[2] ** -0.5,
+        )
+        read = (mixed[:, 0].transpose(0, 1) @ values.mT).transpose(0, 1).flatten(1)
+        return self.after(query, read + self.value.bias)
+
+
+class Aggregation(nn.ModuleList):
+    group = "aggregation"
+
+    def forward(self, query: Tensor, memory: Tensor, marked: Tensor, valid: Tensor) -> Tensor:
+        for layer in self:
+            query = layer(query, memory, marked, valid)
+        return query
+
+
+@dataclass(frozen=True)
+class Prepared:
+    fine: Tensor  # [B, C, H, W] in float32, not yet projected
+    across: Tensor  # [W, D / 2] the position table's first half
+    down: Tensor  # [H, D / 2] and its second
+    periphery: Tensor  # [B, n, D]
+    projected: tuple[Tensor, ...]  # The periphery's queries, keys and values in the first layer.
+
+    def table(self, row: Tensor, column: Tensor) -> Tensor:
+        return torch.cat([self.across[column], self.down[row]], -1)
+
+
+@dataclass(frozen=True)
+class Unprojected(Fused):
+    """Stands for `project(maps)` plus the position table, which a dot product never needs."""
+
+    project: nn.Linear
+    prepared: Prepared
+
+    def dense(self) -> Tensor:
+        height, width = self.maps.shape[2:]
+        cell = torch.arange(height * width, device=self.maps.device)
+        tokens = self.project(tokens_of(self.maps))
+        tokens = tokens + self.prepared.table(cell // width, cell % width).to(tokens.dtype)
+        return maps_of(tokens, (height, width))
+
+    def at(self, positions: Tensor) -> Tensor:
+        places = self.prepared.table(*cells(positions, *self.maps.shape[2:]))
+        return self.project(super().at(positions)) + places
+
+    def dot(self, vectors: Tensor) -> Tensor:
+        with torch.autocast(vectors.device.type, enabled=False):
+            vectors = vectors.float()
+            x, y = vectors.chunk(2, -1)
+            across = x @ self.prepared.across.T + vectors @ self.project.bias.float()[:, None]
+            content = super().dot(vectors @ self.project.weight.float())
+            return content + across[:, :, None] + (y @ self.prepared.down.T)[..., None]
+
+
+class Foveated(Fusion):
+    """The memory is the coarsest map's tokens, then the finest map's at each past fixation."""
+
+    group, task_group = "foveation", "aggregation"
+
+    def __init__(
+        self,
+        features: Mapping[str, Shape],
+        *,
+        memory: PositiveInt = 6,
+        width: PositiveInt = 384,
+        heads: PositiveInt = 4,
+        feedforward: PositiveInt = 512,
+        memory_layers: PositiveInt = 3,
+        query_layers: PositiveInt = 6,
+    ) -> None:
+        check_heads(width, heads, 4)
+        reads = finest(features), coarsest(features)
+        fine, coarse = (features[name] for name in reads)
+        super().__init__(reads, width, FusedShape(width, fine.stride, width, False, memory))
+        self.project = nn.Linear(fine.channels, width)
+        self.project_coarse = (
+            nn.Linear(coarse.channels, width) if coarse.channels != fine.channels else None
+        )
+        self.peripheral, self.foveal = (nn.Parameter(torch.randn(1, width)) for _ in range(2))
+        self.ranks = nn.Parameter(torch.randn(memory, width))
+        self.layers = nn.ModuleList(
+            MemoryLayer(width, heads, feedforward) for _ in range(memory_layers)
+        )
+        self.aggregation = Aggregation(
+            QueryLayer(width, heads, feedforward) for _ in range(query_layers)
+        )
+
+    @property
+    def first(self) -> MemoryLayer:
+        layer = self.layers[0]
+        assert isinstance(layer, MemoryLayer)
+        return layer
+
+    def prepare(self, *maps: Tensor) -> Prepared:
+        fine, coarse = maps
+        (height, width), (h, w), device = fine.shape[2:], coarse.shape[2:], fine.device
+        across, down = (
+            sinusoid(torch.arange(n, device=device), self.task_dim // 2) for n in (width, height)
+        )
+        cell = torch.arange(h * w, device=device)
+        row, column = (
+            (2 * (cell // w) + 1) * height // (2 * h),
+            (2 * (cell % w) + 1) * width // (2 * w),
+        )
+        tokens = (self.project_coarse or self.project)(tokens_of(coarse))
+        tokens = (tokens + torch.cat([across[column], down[row]], -1)).to(tokens.dtype)
+        projected = self.first.project(tokens, self.peripheral.to(tokens.dtype))
+        return Prepared(fine.float(), across, down, tokens, projected)
+
+    def forward(self, prepared: Prepared, tasks: Tensor, states: States) -> Fused:
+        image, query = states.image, tasks.index_select(0, states.task)
+        fused = Unprojected(prepared.fine, image, query, self.project, prepared)
+        dtype, periphery = prepared.periphery.dtype, prepared.periphery.shape[1]
+        foveal = fused.at(states.history).to(dtype)
+        ranks = (self.foveal + self.ranks[: foveal.shape[1]]).to(dtype)
+        marks = torch.cat([self.peripheral.to(dtype).expand(periphery, -1), ranks])
+        valid = functional.pad(states.valid, (periphery, 0), value=True)
+        shared, own = (
+            (prepared.periphery, *prepared.projected),
+            (foveal, *self.first.project(foveal, ranks)),
+        )
+        memory, *projected = (
+            torch.cat([each.index_select(0, image), new], 1)
+            for each, new in zip(shared, own, strict=True)
+        )
+        for layer in self.layers:
+            assert isinstance(layer, MemoryLayer)
+            memory = layer(
+                memory, projected if layer is self.first else layer.project(memory, marks), valid
+            )
+        return replace(fused, query=self.aggregation(query, memory, memory + marks, valid))

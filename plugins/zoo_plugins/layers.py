@@ -1,0 +1,110 @@
+"""Small layers that several parts use."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from zoo.errors import ZooError
+
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def check_heads(width: int, heads: int, multiple: int = 1) -> None:
+    if width % heads or width % multiple:
+        divisors = f"{heads} heads" + (f" and by {multiple}" if multiple > 1 else "")
+        raise ZooError(f"A width of {width} must be divisible by its {divisors}.")
+
+
+class Normalize(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(
+        self, mean: Sequence[float] = IMAGENET_MEAN, std: Sequence[float] = IMAGENET_STD
+    ) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(mean)[:, None, None], persistent=False)
+        self.register_buffer("std", torch.tensor(std)[:, None, None], persistent=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return (images - self.mean) / self.std
+
+
+def mlp(*widths: int, dropout: float = 0.0) -> nn.Sequential:
+    """Linear layers at indices 0, 2, 4 and so on, with ReLU between them."""
+    layers: list[nn.Module] = []
+    for wide, narrow in pairwise(widths):
+        relu = nn.ReLU(inplace=True)
+        layers += [
+            nn.Linear(wide, narrow),
+            nn.Sequential(relu, nn.Dropout(dropout)) if dropout else relu,
+        ]
+    return nn.Sequential(*layers[:-1])
+
+
+def sinusoid(positions: Tensor, width: int) -> Tensor:
+    """[N] to [N, width]: sines and cosines interleaved, with base 10,000."""
+    rates = 10_000.0 ** (-torch.arange(0, width, 2, device=positions.device) / width)
+    angles = positions[:, None] * rates
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+
+
+def tokens_of(maps: Tensor) -> Tensor:
+    """[B, C, H, W] to [B, H·W, C]."""
+    return maps.permute(0, 2, 3, 1).flatten(1, 2)
+
+
+def maps_of(tokens: Tensor, shape: Sequence[int]) -> Tensor:
+    """[B, H·W, C] to [B, C, H, W], channels last."""
+    return tokens.unflatten(1, tuple(shape)).permute(0, 3, 1, 2)
+
+
+def attend(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    heads: int,
+    valid: Tensor | None = None,
+    dropout: float = 0.0,
+) -> Tensor:
+    """Multi-head attention on [B, N, D]. `valid` [B, N] is false for keys that are padding."""
+    query, key, value = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (query, key, value))
+    mask = None if valid is None else valid[:, None, None]
+    mixed = functional.scaled_dot_product_attention(query, key, value, mask, dropout)
+    return mixed.transpose(1, 2).flatten(2)
+
+
+class PostNorm(nn.Module):
+    """What follows attention in a post-norm layer: add and norm, feed forward, add and norm."""
+
+    def __init__(self, width: int, feedforward: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.out = nn.Linear(width, width)
+        self.norm1, self.norm2 = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.feed = mlp(width, feedforward, width, dropout=dropout)
+        self.drop = nn.Dropout(dropout) if dropout else nn.Identity()
+
+    def forward(self, tokens: Tensor, attended: Tensor) -> Tensor:
+        change = self.drop(self.out(attended))
+        tokens = self.norm1(tokens.to(change.dtype) + change)
+        return self.norm2(tokens + self.drop(self.feed(tokens)))
+
+
+def modulate(maps: Tensor, terms: Tensor) -> Tensor:
+    """FiLM: `terms` [B, 2C] scale and shift the channels of `maps` [B, C, H, W]."""
+    scale, shift = terms[:, :, None, None].chunk(2, 1)
+    return torch.addcmul(shift, maps, 1 + scale)
+
+
+def rows(maps: Tensor, index: Tensor) -> Tensor:
+    """`maps[index]` for [B, C, H, W], keeping the channels last."""
+    return maps.permute(0, 2, 3, 1).index_select(0, index).permute(0, 3, 1, 2)
+
+
+def isotropic(maps: Tensor) -> Tensor:
+    """[2] factors from fractions of a map's width and height to one unit: the root of its area."""
+    ratio = (maps.shape[-1] / maps.shape[-2]) ** 0.5
+    return torch.tensor([ratio, 1 / ratio], device=maps.device)

@@ -1,0 +1,44 @@
+"""The datasets of the ViSioNS benchmark, such as Interiors.
+
+Their targets were shown as pictures and are mostly unnamed, so all trials have the one task.
+"""
+
+from collections import Counter
+from pathlib import Path
+
+from zoo.data.collect import ImageFolder, Trial, collect, fields_of, paired
+from zoo.data.records import Dataset
+from zoo.files import read_json
+from zoo.registry import catalog
+
+INFO, TASK = "dataset_info.json", "search"
+
+
+class Visions:
+    def matches(self, path: Path) -> bool:
+        return (path / INFO).is_file()
+
+    def read(self, path: Path, branch: str | None) -> Dataset:
+        with fields_of(path / INFO):
+            info = read_json(path / INFO)
+            name = info["dataset_name"].lower().removesuffix(" dataset")
+            images = ImageFolder(path / info.get("images_dir", "images"))
+            files = sorted((path / info.get("scanpaths_dir", "human_scanpaths")).glob("[!.]*.json"))
+        trials, dropped = [], Counter[str]()
+        for file in files:
+            with fields_of(file):
+                for image, record in read_json(file).items():
+                    top, left, bottom, right = map(float, record["target_bbox"])
+                    trial = Trial(
+                        image,
+                        paired(record["X"], record["Y"], dropped),
+                        str(record["subject"]),
+                        TASK,
+                        ended=bool(record["target_found"]),
+                        target=(left, top, right, bottom),
+                        frame=(float(record["image_width"]), float(record["image_height"])),
+                    )
+                    trials.append(trial)
+        known = name in catalog().names("dataset")
+        credit = catalog().get("dataset", name).load()["citation"] if known else ""
+        return collect(name, images, trials, dropped=dropped, credit=credit)

@@ -1,0 +1,156 @@
+"""A frozen language model's unit vector for the prompt, through one linear layer.
+
+The training prompts' vectors are part of the checkpoint, so only a new prompt loads the model.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional
+
+from zoo.cache import TensorCache
+from zoo.checkpoints.store import is_local
+from zoo.errors import ZooError, brief
+from zoo.interfaces import TaskEncoder
+
+Embedder = Callable[[str], Tensor]
+SBERT, CLIP = "sentence-transformers/all-MiniLM-L6-v2", "openai/clip-vit-base-patch32"
+KNOWN_WIDTHS = {SBERT: 384, CLIP: 512}
+
+
+def _version(model: str) -> str:
+    """What tells one state of a local folder from another. A name on the hub stands for itself."""
+    files = sorted(Path(model).rglob("*")) if Path(model).is_dir() else []
+    return str([(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files])
+
+
+@functools.lru_cache(maxsize=2)
+def _embedder(kind: type["TextEncoder"], model: str, version: str) -> Embedder:
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    try:
+        if is_local(model) and not Path(model).is_dir():
+            raise FileNotFoundError("there is no such folder")
+        return kind.open(model)
+    except Exception as error:
+        raise ZooError(
+            f"Could not load the text model '{model}': {brief(error)}\nA trained model needs it only "
+            "for new prompts. To train, give a local folder with --set task_encoder.model=PATH, "
+            "or use --task-encoder learned."
+        ) from error
+
+
+@functools.lru_cache(maxsize=4096)
+def _vector(kind: type["TextEncoder"], model: str, version: str, prompt: str) -> Tensor:
+    cache, key = TensorCache(), f"{kind.__name__} {model} {version} {prompt}"
+    if (entry := cache.get(key)) is None:
+        with (
+            torch.no_grad(),
+            torch.autocast("cpu", enabled=False),
+            torch.random.fork_rng(devices=[]),
+        ):
+            vector = _embedder(kind, model, version)(prompt).clone().float()
+        cache.put(key, entry := {"vector": functional.normalize(vector, dim=0)})
+    return entry["vector"]
+
+
+class TextEncoder(TaskEncoder):
+    """`width` is the language model's. It is filled in when the spec is made."""
+
+    reads_text = True
+    per_prompt: ClassVar[tuple[str, ...]] = ("vectors",)
+    vectors: Tensor
+
+    def __init__(self, dim: int, prompts: Sequence[str], model: str, width: int | None) -> None:
+        super().__init__(dim, prompts)
+        self.model, self.rows = model, {prompt: row for row, prompt in enumerate(prompts)}
+        width = self.resolve_options({"model": model, "width": width})["width"]
+        assert width is not None
+        # Random until `load_pretrained`, as the weights of any part are.
+        self.register_buffer("vectors", functional.normalize(torch.randn(len(prompts), width)))
+        self.project = nn.Linear(width, dim)
+
+    @staticmethod
+    def open(model: str) -> Embedder:
+        raise NotImplementedError
+
+    @classmethod
+    def resolve_options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        model = options["model"]
+        width = options["width"] or KNOWN_WIDTHS.get(model)
+        return options | {"width": width or len(_vector(cls, model, _version(model), "a task"))}
+
+    def _embed(self, prompt: str) -> Tensor:
+        vector = _vector(type(self), self.model, _version(self.model), prompt)
+        if len(vector) != self.vectors.shape[1]:
+            raise ZooError(f"'{self.model}' needs --set task_encoder.width={len(vector)}.")
+        return vector.to(self.vectors.device)
+
+    def load_pretrained(self) -> None:
+        self.vectors = torch.stack([self._embed(prompt) for prompt in self.prompts])
+
+    def nearest(self, prompt: str) -> str:
+        return self.prompts[int((self.vectors @ self._embed(prompt)).argmax())]
+
+    def forward(self, prompts: Sequence[str]) -> Tensor:
+        vectors = [
+            self.vectors[self.rows[p]] if p in self.rows else self._embed(p) for p in prompts
+        ]
+        return self.project(torch.stack(vectors))
+
+
+class Sbert(TextEncoder):
+    def __init__(
+        self,
+        dim: int,
+        prompts: Sequence[str],
+        *,
+        model: str = SBERT,
+        width: PositiveInt | None = None,
+    ) -> None:
+        super().__init__(dim, prompts, model, width)
+
+    @staticmethod
+    def open(model: str) -> Embedder:
+        from sentence_transformers import SentenceTransformer
+
+        network = SentenceTransformer(model, device="cpu")
+        return functools.partial(network.encode, convert_to_tensor=True, show_progress_bar=False)
+
+
+class Clip(TextEncoder):
+    def __init__(
+        self,
+        dim: int,
+        prompts: Sequence[str],
+        *,
+        model: str = CLIP,
+        width: PositiveInt | None = None,
+    ) -> None:
+        super().__init__(dim, prompts, model, width)
+
+    @staticmethod
+    def open(model: str) -> Embedder:
+        from transformers import AutoConfig, AutoTokenizer, CLIPTextModelWithProjection
+
+        whole, tokenizer = AutoConfig.from_pretrained(model), AutoTokenizer.from_pretrained(model)
+        config = whole.get_text_config()
+        config.projection_dim = whole.projection_dim
+        network, report = CLIPTextModelWithProjection.from_pretrained(
+            model, config=config, dtype=torch.float32, output_loading_info=True
+        )
+        if report["missing_keys"]:
+            raise ValueError("it lacks weights of CLIP's text tower")
+
+        def embed(prompt: str) -> Tensor:
+            most = config.max_position_embeddings
+            tokens = tokenizer(prompt, truncation=True, max_length=most, return_tensors="pt")
+            return network(input_ids=tokens["input_ids"]).text_embeds[0]
+
+        return embed

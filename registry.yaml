@@ -1,0 +1,216 @@
+# Presets, trained weights and public datasets. docs/models.md describes the form of a preset.
+
+presets:
+  tdsal:
+    summary: "TDSal: a saliency map from an image and a text prompt."
+    citation: "TDSal: A Task-Based Top-Down Saliency Prediction Model"
+    input: {size: [384, 384]}
+    backbone: yolo
+    branches:
+      saliency:
+        task_encoder: sbert
+        fusion: transformer
+        decoder: conv
+        loss: kl-cc
+        tasks: &albayrak [count the people, judge the emotion, identify the action, free viewing]
+        train:
+          lr: 1.0e-4
+          epochs: 50
+          images: 2
+          states: 4
+          flip: true
+          rotations: [-10, -5, 0, 5, 10]
+        scanpath: {max_fixations: 10}
+    flags:
+      no-task: {task_encoder: none}
+      no-transformer: {fusion: film}
+      no-sbert: {task_encoder: learned}
+      no-fpm: {fusion.project: false}
+    quick: {train.epochs: 10, train.lr: 1.0e-3, train.rotations: [0]}
+
+  hat:
+    summary: "HAT: free-viewing and search scanpaths, with shared splits."
+    citation: >-
+      Yang et al., Unifying Top-down and Bottom-up Scanpath Prediction Using Transformers, CVPR 2024;
+      and Unified Attention Modeling for Efficient Free-Viewing and Visual Search via Shared
+      Representations
+    input: {size: [512, 320]}
+    backbone: resnet-msdeform
+    split: ls
+    default_branch: search
+    task_encoder: learned
+    fusion: foveated
+    decoder: dot
+    loss: focal
+    train:
+      lr: 1.0e-4
+      weight_decay: 0.01
+      epochs: 30
+      shared_epochs: 15
+      images: 2
+      states: 16
+      validation_images: 32
+    branches:
+      freeview:
+        fusion: {memory: 20}
+        scanpath: {max_fixations: 20, mask_radius: 24}
+      search:
+        fusion: {memory: 6}
+        scanpath: {max_fixations: 6, mask_radius: 16}
+        tasks: [bottle, bowl, car, chair, clock, cup, fork, keyboard, knife, laptop, microwave,
+                mouse, oven, potted plant, sink, stop sign, toilet, tv]
+    variants:
+      none: {split: none}
+      ls: {split: ls}
+      es_5_1: {split: es_5_1}
+      es_4_2: {split: es_4_2}
+      es_3_3: {split: es_3_3}
+      es_2_4: {split: es_2_4}
+      es_1_5: {split: es_1_5}
+    quick: {input.size: [256, 160], train.max_steps: 160, train.schedule: cosine}
+
+  glance:
+    summary: "Glance: three small heads on frozen DINOv2, for maps, free viewing and search."
+    input: {size: [448, 336], keep_aspect: true}
+    backbone: {part: dinov2, layers: [3, 6, 8, 10, 12]}
+    split: ls
+    default_branch: saliency
+    task_encoder: learned
+    fusion: trail
+    decoder: saccade
+    loss: likelihood
+    train:
+      lr: 2.0e-3
+      weight_decay: 0.05
+      schedule: cosine
+      images: 4
+      states: 64
+      flip: true
+      validate_every: 1000
+    scanpath: {max_fixations: 20, stop: sample}
+    branches:
+      freeview:
+        train: {epochs: 8}
+      saliency:
+        task_encoder: sbert
+        fusion: {memory: 0}
+        decoder: {part: conv, width: 16}
+        loss: {part: kl-cc, link: softmax, cc: 2, grid: null}
+        tasks: *albayrak
+        scanpath: {max_fixations: 10}
+        train:
+          epochs: 20
+          states: 4
+          # The paraphrases are model-written.
+          paraphrases:
+            count the people:
+              [how many people are there, count the persons, count everyone in the picture,
+               number of people, tally the individuals, count the faces, do a head count,
+               how many humans can you see, estimate the size of the crowd, count them all,
+               find every person in the image, how many are in this photo, people counting,
+               report the number of men and women, add up the people in the scene,
+               work out how many figures appear, enumerate the persons shown, count,
+               guess how large the group is, say how many individuals are visible]
+            judge the emotion:
+              [how do they feel, what is the mood, recognise the emotion, read their expressions,
+               are they happy or sad, rate the feeling of the picture, describe the emotions shown,
+               what are the people feeling, assess the sentiment, name the facial expression,
+               is anyone angry or afraid, emotion recognition, tell the mood of the scene,
+               decide how this person feels, evaluate the emotional tone, emotion,
+               identify the emotion, what feelings does the photo convey,
+               guess the state of mind of the people, look for joy or sorrow or fear]
+            identify the action:
+              [what are they doing, what is happening, recognise the activity, name the action,
+               describe the event, what is going on in the picture, work out the occasion,
+               what is this person doing, action recognition, tell what activity is shown,
+               say what the people are up to, figure out what is taking place, action,
+               which sport or task is being performed, describe the behaviour of the people,
+               determine the activity in the scene, judge the action, explain the situation,
+               what kind of event is this, see what they are busy with]
+            free viewing:
+              [look freely, just look, look at the picture, no task, view the image naturally,
+               look wherever you like, explore the scene, free view, browse the photo,
+               watch without any goal, take a look, let your eyes wander, observe the image,
+               look around, passive viewing, enjoy the picture, glance at the photograph,
+               there are no instructions, look as you normally would, see whatever catches your eye]
+      search:
+        tasks: [search]
+        train: {epochs: 10}
+    flags:
+      no-image: {input.blank: true}
+    quick: {train.epochs: 4}
+
+weights:
+  hat-tp:
+    summary: "The HAT authors' model of target-present search on COCO-Search18. Unverified."
+    url: http://vision.cs.stonybrook.edu/~cvlab_download/HAT/HAT_TP.pt
+    sha256: null
+    licence: the authors' terms
+  hat-ta:
+    summary: "The HAT authors' model of target-absent search on COCO-Search18. Unverified."
+    url: http://vision.cs.stonybrook.edu/~cvlab_download/HAT/HAT_TA.pt
+    sha256: null
+    licence: the authors' terms
+  hat-fv:
+    summary: "The HAT authors' model of free viewing on COCO-FreeView. Unverified."
+    url: http://vision.cs.stonybrook.edu/~cvlab_download/HAT/HAT_FV.pt
+    sha256: null
+    licence: the authors' terms
+
+datasets:
+  osie:
+    summary: "Free viewing: 700 photographs, 15 viewers."
+    terms: &mit "MIT licence. The photographs come from third parties."
+    citation: >-
+      Xu, Jiang, Wang, Kankanhalli and Zhao, Predicting Human Gaze Beyond Pixels, Journal of Vision,
+      2014
+    files:
+      - url: https://github.com/NUS-VIP/predicting-human-gaze-beyond-pixels/archive/HEAD.zip
+        keep: "[^/]+/(?:data/)?(stimuli/.+|eye/.+|LICENSE)"
+  albayrak:
+    summary: "Density maps for four tasks on 492 photographs."
+    terms: *mit
+    citation: >-
+      Albayrak, A Study of Visual Saliency for Free-viewing and Task-oriented Condition, 2020;
+      images from Fan et al., CVPR 2018, and Jiang et al., ECCV 2014
+    files:
+      - url: https://github.com/DilaraAlbayrak/Task-based-eye-fixation-dataset/archive/HEAD.zip
+        keep: "[^/]+/(stimuli/.+|task./fdm/.+|LICENSE)"
+  interiors:
+    summary: "Search for a pictured target in 134 grey photographs of rooms."
+    terms: *mit
+    citation: >-
+      Bujia, Sclar, Vita, Solovey and Kamienkowski, Frontiers in Systems Neuroscience, 2022
+    files:
+      - url: https://github.com/NeuroLIAA/ruarte-hs-2024/archive/HEAD.zip
+        keep: "[^/]+/Datasets/Interiors/(.+)"
+      - url: https://github.com/NeuroLIAA/sibs/archive/HEAD.zip
+        keep: '.+/images/(grayscale_[^/]+\.jpg)'
+        into: images
+  coco-search18:
+    summary: "Search for 18 kinds of object, target present."
+    terms: &coco >-
+      For non-commercial research, and not to be passed on. Read the owners' terms at
+      https://sites.google.com/view/cocosearch before you use it.
+    citation: >-
+      Chen, Yang, Ahn, Samaras, Hoai and Zelinsky, COCO-Search18 Fixation Dataset for Predicting
+      Goal-directed Attention Control, Scientific Reports, 2021
+    files:
+      - &present
+        url: https://vision.cs.stonybrook.edu/~cvlab_download/COCOSearch18-images-TP.zip
+        keep: '(?:.*/)?([^/]+/[^/]+\.jpg)'
+        into: images
+      - url: https://vision.cs.stonybrook.edu/~cvlab_download/COCOSearch18-fixations-TP.zip
+        keep: '(?:.*/)?([^/]+\.json)'
+  coco-freeview:
+    summary: "Free viewing of COCO-Search18's images."
+    terms: *coco
+    citation: >-
+      Chen, Yang, Chakraborty, Mondal, Ahn, Samaras, Hoai and Zelinsky, Characterizing Target-absent
+      Human Attention, CVPR Workshops, 2022
+    files:
+      - *present
+      - url: https://vision.cs.stonybrook.edu/~cvlab_download/COCOSearch18-images-TA.zip
+        keep: '(?:.*/)?([^/]+/[^/]+\.jpg)'
+        into: images
+      - url: https://vision.cs.stonybrook.edu/~cvlab_download/COCOFreeView_fixations_trainval.json

@@ -1,0 +1,134 @@
+"""What flows through a model: a few images, and many (task, history) states that point at them.
+
+Positions here are fractions of the image, (x, y) from the top left, always in float32.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class States:
+    """S states. Each of the P distinct (image, prompt) pairs among them is listed once."""
+
+    prompts: tuple[str, ...]  # T distinct prompts
+    pair_image: Tensor  # [P] index into the images
+    pair_task: Tensor  # [P] index into `prompts`
+    pair: Tensor  # [S] index into the pairs
+    history: Tensor  # [S, L, 2] the latest fixations, oldest first, padded at the end
+    count: Tensor  # [S] fixations so far, the starting one included; may exceed L
+
+    @classmethod
+    def of(
+        cls,
+        images: Sequence[int],
+        prompts: Sequence[str],
+        histories: Sequence[np.ndarray],
+        memory: int,
+        device: torch.device | str = "cpu",
+    ) -> "States":
+        """Of a history longer than `memory`, the latest fixations are kept."""
+        tasks = {prompt: i for i, prompt in enumerate(dict.fromkeys(prompts))}
+        keys = [(image, tasks[prompt]) for image, prompt in zip(images, prompts, strict=True)]
+        pairs = {key: i for i, key in enumerate(dict.fromkeys(keys))}
+        counts = [len(history) for history in histories]
+        length = max(1, min(memory, max(counts)))
+        padded = np.zeros((len(histories), length, 2), np.float32)
+        for row, history in zip(padded, histories, strict=True):
+            row[: len(history)] = history[-length:]
+        return cls(
+            tuple(tasks),
+            torch.tensor([image for image, _ in pairs], device=device),
+            torch.tensor([task for _, task in pairs], device=device),
+            torch.tensor([pairs[key] for key in keys], device=device),
+            torch.from_numpy(padded).to(device),
+            torch.tensor(counts, device=device),
+        )
+
+    @property
+    def image(self) -> Tensor:
+        """[S] each state's image."""
+        return self.pair_image[self.pair]
+
+    @property
+    def task(self) -> Tensor:
+        """[S] each state's prompt."""
+        return self.pair_task[self.pair]
+
+    @property
+    def valid(self) -> Tensor:
+        """[S, L] false where `history` is padding."""
+        return torch.arange(self.history.shape[1], device=self.count.device) < self.count[:, None]
+
+    def latest(self, number: int) -> tuple[Tensor, Tensor]:
+        """The last fixations [S, number, 2], newest first, and [S, number] 1 where there is one."""
+        held = self.count.clamp(max=self.history.shape[1])
+        index = held[:, None] - 1 - torch.arange(number, device=held.device)
+        points = self.history.gather(1, index.clamp(min=0)[..., None].expand(-1, -1, 2))
+        return points, (index >= 0).float()
+
+
+@dataclass(frozen=True)
+class Fused:
+    """A fusion's result: M maps that the S states share, and a query for each state."""
+
+    maps: Tensor  # [M, C, H, W]
+    index: Tensor  # [S] each state's map
+    query: Tensor  # [S, D]
+
+    def dense(self) -> Tensor:
+        """[M, C, H, W]. A subclass may leave a linear step undone until this is asked for."""
+        return self.maps
+
+    def at(self, positions: Tensor) -> Tensor:
+        """[S, L, 2] to [S, L, C]: the features of each state's map in these cells."""
+        return features_at(self.maps, self.index, positions)
+
+    def dot(self, vectors: Tensor) -> Tensor:
+        """[S, K, C] to [S, K, H, W]: each state's vectors against its map, which is not copied."""
+        maps = self.maps.float().flatten(2)
+        with torch.autocast(maps.device.type, enabled=False):
+            if len(maps) == 1:
+                products = vectors.float() @ maps[0]
+            else:
+                order = self.index.argsort(stable=True)
+                groups = vectors.float()[order].split(
+                    self.index.bincount(minlength=len(maps)).tolist()
+                )
+                products = torch.cat([g @ m for g, m in zip(groups, maps.unbind(), strict=True)])
+                products = products.index_select(0, order.argsort())
+        return products.unflatten(2, self.maps.shape[2:])
+
+
+@dataclass(frozen=True)
+class Output:
+    logits: Tensor  # [S, H, W]
+    stop: Tensor | None = None  # [S] logits
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What a loss compares N states' logits with: maps, or the next fixations."""
+
+    values: Tensor  # [N, h, w] maps of any scale, or [N, 2] positions
+    input_size: tuple[int, int]  # the width and height of the model's input, in pixels
+
+
+def cells(positions: Tensor, height: int, width: int) -> tuple[Tensor, Tensor]:
+    """The row and the column of a grid in which each of `positions` [..., 2] falls."""
+    # The margin keeps a position on a cell's edge from being rounded into the cell before it.
+    row = (positions[..., 1] * height + 1e-4).long().clamp(0, height - 1)
+    column = (positions[..., 0] * width + 1e-4).long().clamp(0, width - 1)
+    return row, column
+
+
+def features_at(maps: Tensor, index: Tensor, positions: Tensor) -> Tensor:
+    """[S, L, C] from `maps` [M, C, H, W], of which state s reads `index[s]` at `positions[s]`."""
+    height, width = maps.shape[2:]
+    row, column = cells(positions, height, width)
+    spots = (index[:, None] * height + row) * width + column
+    return torch.nn.functional.embedding(spots, maps.permute(0, 2, 3, 1).flatten(0, 2))

@@ -1,0 +1,1 @@
+"""Checkpoints: their format, where they are found, their card, and publishing."""

@@ -1,0 +1,196 @@
+"""The checkpoint format: a folder with `model.safetensors`, `config.json` and a model card."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from pydantic import Field
+from safetensors import SafetensorError
+from torch import Tensor, nn
+
+from zoo.cache import fingerprint, serialize
+from zoo.data.priors import Prior
+from zoo.errors import ZooError, brief, listing
+from zoo.files import read_json, write_bytes, write_text
+from zoo.model import Model
+from zoo.parts import create
+from zoo.registry import catalog
+from zoo.spec import Record, Spec, parse
+
+FORMAT = 1
+CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
+
+
+class Training(Record):
+    """How one branch came by its weights."""
+
+    dataset: str
+    credit: str = ""
+    simulated: bool = False
+    protocol: str = "sound"
+    seed: int | None = None
+    steps: int = 0
+    seconds: float = 0.0
+    validation: dict[str, float] = Field(default_factory=dict)
+    scores: dict[str, dict[str, dict[str, float]]] = Field(default_factory=dict)  # Test part.
+    scored_on: str = ""
+    gmacs: float | None = None
+    earlier: tuple[str, ...] = ()  # The data of the checkpoints that this one was tuned from.
+    link: str  # How logits become a density.
+    stops: bool  # Whether it has a stop output, and that was trained.
+    median_length: int  # New fixations in a training scanpath.
+    prior_tasks: tuple[str, ...] = ()
+    parts: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def fixed_length(self) -> int | None:
+        return None if self.stops else self.median_length
+
+
+class Omitted(Record):
+    """The frozen weights that a slim checkpoint fetches."""
+
+    weights: str
+    xxh3_128: str
+
+
+class Config(Record):
+    format: int
+    versions: dict[str, str]
+    spec: Spec
+    providers: dict[str, str]  # The package that each part came from.
+    omitted: Omitted | None
+    branches: dict[str, Training]
+    trained_images: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    model: Model
+    branches: dict[str, Training]
+    priors: dict[str, Prior] = field(default_factory=dict)
+    trained_images: frozenset[str] = frozenset()  # Content hashes, over all branches.
+
+
+def is_local(value: object) -> bool:
+    """Whether an option names a file or folder of this machine, not something on the hub."""
+    if not isinstance(value, str) or not value or "\n" in value or len(value) > 4096:
+        return False
+    return (
+        value.startswith(("/", "~", "."))
+        or "\\" in value
+        or value.count("/") > 1
+        or ("/" in value and Path(value).exists())
+        or value.endswith((".pt", ".pth", ".pkl", ".safetensors"))
+    )
+
+
+def can_be_slim(model: Model) -> bool:
+    weights = model.spec.backbone.options.get("weights")
+    return weights not in (None, "none") and not is_local(weights) and bool(model.fixed_tensors())
+
+
+def save(
+    checkpoint: Checkpoint,
+    folder: Path,
+    slim: bool = False,
+    weights: Mapping[str, Tensor] | None = None,
+) -> None:
+    """Write into a draft folder. `weights` stand in for those that the model holds now."""
+    from zoo.checkpoints.card import model_card
+
+    model, omitted = checkpoint.model, None
+    tensors = {name: (weights or {}).get(name, x) for name, x in model.state_dict().items()}
+    if slim:
+        fixed = {name: tensors.pop(name) for name in model.fixed_tensors()}
+        omitted = Omitted(
+            weights=model.spec.backbone.options["weights"], xxh3_128=fingerprint(fixed)
+        )
+    branches = dict(checkpoint.branches)
+    for name, prior in checkpoint.priors.items():
+        tensors[f"priors.{name}"] = torch.stack([torch.tensor(g) for g in prior.grids.values()])
+        branches[name] = branches[name].model_copy(update={"prior_tasks": tuple(prior.grids)})
+    used = [("sharing", model.spec.split), *((kind, p.part) for kind, p in model.spec.parts())]
+    config = Config(
+        format=FORMAT,
+        versions={package: version(package) for package in ("attention-zoo", "torch")},
+        spec=model.spec,
+        providers={f"{kind} {name}": catalog().get(kind, name).owner for kind, name in used},
+        omitted=omitted,
+        branches=branches,
+        trained_images=tuple(sorted(checkpoint.trained_images)),
+    )
+    write_bytes(folder / WEIGHTS, serialize(tensors))
+    write_text(folder / CONFIG, config.model_dump_json(indent=1) + "\n")
+    write_text(folder / CARD, model_card(config, model))
+
+
+def read_config(folder: Path) -> Config:
+    data = read_json(folder / CONFIG)
+    if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+        raise ZooError(f"{folder / CONFIG} does not describe a checkpoint of this zoo.")
+    if data["format"] > FORMAT:
+        raise ZooError(
+            f"{folder} has format {data['format']}, and this release reads up to {FORMAT}. "
+            "Upgrade attention-zoo."
+        )
+    config = parse(Config, data, str(folder / CONFIG))
+    for part, package in config.providers.items():
+        kind, _, name = part.partition(" ")
+        if name not in catalog().names(kind):
+            state = catalog().failures.get(package)
+            fix = f"which failed to load: {state}" if state else "which is not installed."
+            raise ZooError(f"{folder} needs the {kind} '{name}' of the package {package}, {fix}")
+    if config.branches.keys() != config.spec.branches.keys():
+        raise ZooError(f"{folder / CONFIG} is damaged: its branches do not match its spec.")
+    return config
+
+
+def read_safetensors(path: Path) -> dict[str, Tensor]:
+    try:
+        return safetensors.torch.load_file(path)
+    except (OSError, SafetensorError) as error:
+        raise ZooError(f"{path} is missing, cut off or damaged: {brief(error)}") from error
+
+
+def load_exactly(module: nn.Module, tensors: Mapping[str, Tensor], origin: object) -> None:
+    """Load all of `tensors` or none: names and shapes must match. Batch counters may be absent."""
+    own = module.state_dict()
+    tensors = {n: x for n, x in own.items() if n.endswith("num_batches_tracked")} | dict(tensors)
+    faults = {
+        "missing": own.keys() - tensors.keys(),
+        "not expected": tensors.keys() - own.keys(),
+        "of another shape": {
+            n for n in own.keys() & tensors.keys() if own[n].shape != tensors[n].shape
+        },
+    }
+    if found := [f"{why}: {listing(sorted(names), 3)}" for why, names in faults.items() if names]:
+        raise ZooError(f"The weights in {origin} do not fit this model ({'; '.join(found)}).")
+    module.load_state_dict(tensors)
+
+
+def load(folder: Path) -> Checkpoint:
+    config, tensors = read_config(folder), read_safetensors(folder / WEIGHTS)
+    with torch.random.fork_rng(devices=[]):
+        backbone = create("backbone", config.spec.backbone)
+        if config.omitted:
+            backbone.load_pretrained()
+        model = Model(config.spec, backbone=backbone)
+    if config.omitted:
+        tensors |= (fixed := model.fixed_tensors())
+        if fingerprint(fixed) != config.omitted.xxh3_128:
+            raise ZooError(
+                f"{folder} was trained on other weights than '{config.omitted.weights}' holds now."
+            )
+    priors = {}
+    for name, training in config.branches.items():
+        grids = tensors.pop(f"priors.{name}", torch.empty(0)).clone().numpy()
+        if len(grids) != len(training.prior_tasks):
+            raise ZooError(f"{folder / WEIGHTS} does not belong with its {CONFIG}.")
+        if len(grids):
+            priors[name] = Prior(dict(zip(training.prior_tasks, grids, strict=True)))
+    load_exactly(model, tensors, folder)
+    return Checkpoint(model.eval(), config.branches, priors, frozenset(config.trained_images))

@@ -1,0 +1,1 @@
+"""Datasets: their records, images, tables, partitions and conversion."""

@@ -1,0 +1,220 @@
+"""What every reader shares: finding the images, and dropping and counting what cannot be used."""
+
+import functools
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Any, TypeVar
+
+import numpy as np
+
+from zoo.data.images import image_size, images_in, load_map
+from zoo.data.records import DEFAULT_TASK, Box, Case, Dataset, Scanpath, Stimulus, clean_task
+from zoo.errors import ZooError, brief, listing
+
+T = TypeVar("T")
+MAX_FIXATIONS = 1000  # In one scanpath.
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Trial:
+    """A scanpath as recorded. Without `has_start`, the viewer is taken to start at the centre."""
+
+    image: str
+    points: np.ndarray  # [n, 2]; NaN where missing
+    subject: str = ""
+    task: str = DEFAULT_TASK
+    has_start: bool = True
+    ended: bool = True
+    target: Box | None = None
+    frame: tuple[float, float] | None = None  # The size that these refer to, if not the file's.
+
+
+@dataclass(frozen=True)
+class MapFile:
+    image: str
+    path: Path
+    task: str = DEFAULT_TASK
+
+
+class Names:
+    """Finds a name as people type it: in any case, with or without its folder or its extension."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.exact = set(names)
+        self.loose: list[dict[str, list[str]]] = [defaultdict(list) for _ in range(3)]
+        for name in sorted(self.exact):
+            path = self._plain(name)
+            for table, key in zip(self.loose, (path.as_posix(), path.name, path.stem), strict=True):
+                table[key].append(name)
+
+    @staticmethod
+    def _plain(name: str) -> PureWindowsPath:
+        return PureWindowsPath(unicodedata.normalize("NFC", name).casefold().strip())
+
+    def matching(self, name: str) -> list[str]:
+        if name in self.exact:
+            return [name]
+        path = self._plain(name)
+        keys = (path.as_posix(), path.name, path.name)
+        return next((t[key] for t, key in zip(self.loose, keys, strict=True) if key in t), [])
+
+    def find(self, name: str) -> str | None:
+        found = self.matching(name)
+        if len(found) > 1:
+            raise ZooError(f"'{name}' could be any of {listing(found)}. Give its full name.")
+        return found[0] if found else None
+
+
+class ImageFolder(Names):
+    def __init__(self, root: Path) -> None:
+        if not root.is_dir():
+            raise ZooError(f"There is no folder of images at {root}.")
+        self.root = root
+        super().__init__(path.relative_to(root).as_posix() for path in images_in(root))
+
+
+def paired(xs: Any, ys: Any, dropped: Counter[str]) -> np.ndarray:
+    """[n, 2] from two lists. What one has beyond the other's end is dropped and counted."""
+    x, y = (np.atleast_1d(np.array(values, np.float64)).ravel() for values in (xs, ys))
+    length = min(len(x), len(y))
+    dropped["x and y of unequal length"] += max(len(x), len(y)) - length
+    return np.stack([x[:length], y[:length]], 1)
+
+
+@contextmanager
+def fields_of(path: Path) -> Iterator[None]:
+    """Name the file when its records lack a field, or hold the wrong kind of value."""
+    try:
+        yield
+    except KeyError as error:
+        raise ZooError(f"{path} lacks the field, or has the unknown value, {error}.") from error
+    except (TypeError, ValueError, AttributeError) as error:
+        raise ZooError(f"{path} does not have the published form: {brief(error)}") from error
+
+
+def for_each_file(work: Callable[[Path], T], paths: Sequence[Path]) -> list[T]:
+    """`work` on every file, with one error that names all that failed."""
+
+    def attempt(path: Path) -> T | ZooError:
+        try:
+            return work(path)
+        except ZooError as error:
+            return error
+
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(attempt, paths))
+    if faults := [str(result) for result in results if isinstance(result, ZooError)]:
+        raise ZooError("\n".join([f"{len(faults)} of the files cannot be used:", *faults[:20]]))
+    return [result for result in results if not isinstance(result, ZooError)]
+
+
+def on_image(points: np.ndarray, sizes: np.ndarray, dropped: Counter[str], hint: str) -> np.ndarray:
+    """Which of `points` [N, 2] can be used on images of `sizes` [N, 2]. The rest are counted."""
+    known = np.isfinite(points).all(1)
+    kept = ((points >= 0) & (points < sizes)).all(1)
+    off = int((known & ~kept).sum())
+    dropped.update({"missing coordinates": int((~known).sum()), "off the image": off})
+    if off > kept.sum():
+        low, high = points[known].min(0), points[known].max(0)
+        raise ZooError(
+            f"{off:,} of {known.sum():,} fixations are off their image, so the coordinate frame is "
+            f"probably wrong: x runs from {low[0]:g} to {high[0]:g} and y from {low[1]:g} to "
+            f"{high[1]:g}, on images such as one of {sizes[0, 0]:g}x{sizes[0, 1]:g}. {hint}"
+        )
+    if kept.sum() > 1 and points[kept].max() <= 1 and sizes.min() > 16:
+        raise ZooError(
+            "Every fixation is in its image's first pixel, so the coordinate frame is probably "
+            f"wrong: these look like fractions. {hint}"
+        )
+    return kept
+
+
+def collect(
+    name: str,
+    images: ImageFolder,
+    trials: Sequence[Trial] = (),
+    maps: Sequence[MapFile] = (),
+    labels: Path | None = None,
+    dropped: Mapping[str, int] | None = None,
+    **facts: Any,
+) -> Dataset:
+    """A checked dataset. `labels` is a folder of `<image's stem>.png`; `facts` go to `Dataset`."""
+    counts = Counter(dropped or {})
+    stimuli = _stimuli(images, [*(t.image for t in trials), *(m.image for m in maps)], labels)
+    task_of = functools.cache(clean_task)
+    fields: dict[tuple[Stimulus, str], dict[str, Any]] = defaultdict(lambda: {"scanpaths": []})
+    for trial, scanpath in _scanpaths(trials, stimuli, counts):
+        case = fields[stimuli[trial.image], task_of(trial.task)]
+        case["scanpaths"].append(scanpath)
+        if trial.target and "target" not in case:
+            size = stimuli[trial.image].size
+            scale = np.tile(np.divide(size, trial.frame or size), 2)
+            case["target"] = tuple((trial.target * scale).tolist())
+    for entry, usable in zip(maps, for_each_file(_varies, [m.path for m in maps]), strict=True):
+        key = stimuli[entry.image], task_of(entry.task)
+        if not usable:
+            counts["empty or constant map"] += 1
+        elif fields[key].setdefault("map", entry.path) != entry.path:
+            raise ZooError(f"{entry.image} has two maps for the task '{key[1]}'. Keep one.")
+    cases = tuple(
+        Case(stimulus, task, **case | {"scanpaths": tuple(case["scanpaths"])})
+        for (stimulus, task), case in sorted(fields.items(), key=lambda i: (i[0][0].name, i[0][1]))
+    )
+    counts["image with no data"] = len(set(stimuli.values()) - {case.stimulus for case in cases})
+    if not cases:
+        why = listing(f"{reason} ({n})" for reason, n in (+counts).items())
+        raise ZooError(f"The dataset '{name}' has no usable fixations or maps. Dropped: {why}.")
+    return Dataset(name, cases, +counts, **facts)
+
+
+def _varies(path: Path) -> bool:
+    values = load_map(path)
+    return bool(0 <= values.min() < values.max() < np.inf)
+
+
+def _stimuli(images: ImageFolder, names: Iterable[str], labels: Path | None) -> dict[str, Stimulus]:
+    found = {name: images.find(name) or "" for name in dict.fromkeys(names)}
+    if missing := [repr(name) for name, file in found.items() if not file]:
+        raise ZooError(f"These images are missing from {images.root}: {listing(missing)}.")
+    files = sorted(set(found.values()))
+    stimuli = {}
+    sizes = for_each_file(image_size, [images.root / file for file in files])
+    for file, size in zip(files, sizes, strict=True):
+        label = labels and labels / f"{Path(file).stem}.png"
+        label = label if label and label.is_file() else None
+        stimuli[file] = Stimulus(file, images.root / file, size, label)
+    return {name: stimuli[file] for name, file in found.items()}
+
+
+def _scanpaths(
+    trials: Sequence[Trial], stimuli: Mapping[str, Stimulus], counts: Counter[str]
+) -> Iterable[tuple[Trial, Scanpath]]:
+    if not trials:
+        return
+    lengths = [len(trial.points) for trial in trials]
+    if max(lengths) > MAX_FIXATIONS:
+        raise ZooError(
+            f"A scanpath on {trials[np.argmax(lengths)].image} is over the limit of "
+            f"{MAX_FIXATIONS:,} fixations. Do the 'subject' and 'trial' columns tell viewings apart?"
+        )
+    points = np.concatenate([trial.points for trial in trials], dtype=np.float64)
+    sizes = np.repeat([stimuli[trial.image].size for trial in trials], lengths, axis=0)
+    frames = [trial.frame or stimuli[trial.image].size for trial in trials]
+    points *= sizes / np.repeat(frames, lengths, axis=0)
+    hint = "Coordinates must be pixels of the image; `zoo data convert` makes them from a screen's."
+    kept = on_image(points, sizes, counts, hint)
+    bounds = np.concatenate([[0], np.cumsum(kept)])[np.cumsum([0, *lengths])].tolist()
+    points = points[kept]
+    for trial, first, last in zip(trials, bounds, bounds[1:], strict=False):
+        if first == last:
+            counts["scanpath with no fixations"] += 1
+            continue
+        own = points[first:last]
+        if not trial.has_start:
+            own = np.concatenate([[np.divide(stimuli[trial.image].size, 2)], own])
+        yield trial, Scanpath(trial.subject, own, trial.ended, not trial.has_start)

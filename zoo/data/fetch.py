@@ -1,0 +1,79 @@
+"""Downloading a public dataset from its owners."""
+
+import logging
+import re
+import shutil
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+from urllib.parse import urlsplit
+
+from zoo.data.records import Dataset
+from zoo.data.sources import open_dataset
+from zoo.downloads import downloaded
+from zoo.errors import ZooError, brief
+from zoo.files import new_folder
+from zoo.registry import catalog
+from zoo.spec import Record, parse
+
+MAX_UNPACKED = 30 * 10**9
+
+
+class Source(Record):
+    url: str
+    sha256: str | None = None
+    keep: re.Pattern[str] = re.compile("(.+)")  # An archive's files to unpack; group 1 is the name.
+    into: str = ""
+
+
+class Download(Record):
+    summary: str = ""
+    terms: str
+    citation: str
+    files: tuple[Source, ...]
+
+
+def describe(name: str) -> Download:
+    return parse(Download, catalog().get("dataset", name).load(), f"the dataset '{name}'")
+
+
+def fetch(name: str, out: Path, mirror: str | None = None) -> Dataset:
+    """`out` appears only once all is there and readable. A `mirror` serves the same paths."""
+    download = describe(name)
+    logging.getLogger("zoo").warning("Terms of %s: %s", name, download.terms)
+    with new_folder(out) as draft:
+        for source in download.files:
+            file_name = source.url.rpartition("/")[2]
+            url = mirror.rstrip("/") + urlsplit(source.url).path if mirror else source.url
+            with downloaded(url, source.sha256) as file:
+                if file_name.endswith(".zip"):
+                    _unpack(file, source.keep, draft / source.into, url)
+                else:
+                    shutil.copyfile(file, draft / file_name)
+                file.unlink()
+        return open_dataset(draft)
+
+
+def _unpack(archive: Path, keep: re.Pattern[str], folder: Path, url: str) -> None:
+    try:
+        with zipfile.ZipFile(archive) as content:
+            members = [member for member in content.infolist() if not member.is_dir()]
+            _check(members, url)
+            for member in members:
+                if (match := keep.fullmatch(member.filename)) and "__MACOSX" not in match[0]:
+                    target = folder / match[1].lstrip("/")
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    with content.open(member) as packed, target.open("wb") as file:
+                        shutil.copyfileobj(packed, file)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise ZooError(f"{url} is cut off or damaged: {brief(error)}. Try again.") from error
+
+
+def _check(members: Sequence[zipfile.ZipInfo], url: str) -> None:
+    if sum(member.file_size for member in members) > MAX_UNPACKED:
+        raise ZooError(f"{url} unpacks to more than the limit of {MAX_UNPACKED // 10**9} GB.")
+    for member in members:
+        path = PureWindowsPath(member.filename)
+        if path.anchor or ".." in path.parts or ":" in member.filename:
+            raise ZooError(f"{url} was refused: '{member.filename}' points outside its folder.")

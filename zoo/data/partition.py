@@ -1,0 +1,79 @@
+"""Which cases are for training, validation and testing."""
+
+import hashlib
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo.data.collect import Names
+from zoo.data.records import Case, Dataset
+from zoo.errors import ZooError, listing, unknown
+
+PARTS = ("train", "val", "test")
+PROTOCOLS = ("sound", "paper")
+SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+log = logging.getLogger("zoo")
+
+
+def pair_key(case: Case) -> str:
+    return f"{case.stimulus.digest} {case.task}"
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The part of each image, by its content hash, or of each image and task (`pair_key`)."""
+
+    parts: Mapping[str, str]
+    shared: tuple[str, ...] = ()  # Images that were given two parts.
+
+    def part(self, case: Case) -> str | None:
+        return self.parts.get(pair_key(case)) or self.parts.get(case.stimulus.digest)
+
+    def select(self, dataset: Dataset, part: str) -> list[Case]:
+        return [case for case in dataset.cases if part in ("all", self.part(case))]
+
+
+def check_protocol(protocol: str) -> None:
+    if protocol not in PROTOCOLS:
+        raise unknown("protocol", protocol, PROTOCOLS)
+
+
+def partition(dataset: Dataset, file: Path | None = None, protocol: str = "sound") -> Partition:
+    """From `file`, or else the dataset's own parts, or else 70/15/15 in a fixed, shuffled order."""
+    if file is not None:
+        return _given(dataset, read_parts(file), str(file))
+    if dataset.parts:
+        return _given(dataset, dataset.parts, f"the parts of '{dataset.name}'")
+    by_pair = protocol == "paper" and not any(case.scanpaths for case in dataset.cases)
+    keys = {pair_key(case) if by_pair else case.stimulus.digest for case in dataset.cases}
+    order = sorted(keys, key=lambda key: hashlib.sha256(key.encode()).digest())
+    held = max(1, round(0.15 * len(order))) if len(order) >= 3 else 0
+    parts = ["train"] * (len(order) - 2 * held) + ["val"] * held + ["test"] * held
+    return Partition(dict(zip(order, parts, strict=True)))
+
+
+def read_parts(file: Path) -> tuple[tuple[str, str], ...]:
+    from zoo.data.tables import read_table
+
+    table = read_table(file, ["image", "part"])
+    images, parts = table.text("image"), table.text("part").str.lower().replace(SPELLINGS)
+    for line, part in parts[~parts.isin(PARTS)].items():
+        raise ZooError(f"{file}, line {line}: {unknown('part', part, PARTS)}")
+    return tuple(zip(images, parts, strict=True))
+
+
+def _given(dataset: Dataset, rows: Iterable[tuple[str, str]], origin: str) -> Partition:
+    names, claims = Names(dataset.stimuli), defaultdict(set)
+    for image, part in rows:
+        for name in names.matching(image):
+            claims[dataset.stimuli[name].digest].add(part)
+    if not claims:
+        raise ZooError(f"None of the images in {origin} is in the dataset '{dataset.name}'.")
+    counts = {name: len(claims.get(image.digest, ())) for name, image in dataset.stimuli.items()}
+    if absent := [name for name, count in counts.items() if count == 0]:
+        log.warning("Not in %s, and so not used: %s.", origin, listing(absent, 5))
+    if shared := tuple(name for name, count in counts.items() if count > 1):
+        log.warning("In two parts, and kept out of the later one: %s.", listing(shared, 5))
+    return Partition({key: min(parts, key=PARTS.index) for key, parts in claims.items()}, shared)

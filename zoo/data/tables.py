@@ -1,0 +1,159 @@
+"""The one reader of tables."""
+
+import io
+import itertools
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import clevercsv
+import numpy as np
+import pandas as pd
+
+from zoo.data.csv_text import unguarded
+from zoo.errors import ZooError, brief, listing
+from zoo.files import read_text
+
+DELIMITERS = ",;\t|"
+TITLE_LINES = 100
+MISSING = ["", ".", "-", "na", "n/a", "nan", "null", "none", "#n/a", "undefined"]
+FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:{0}\d{{3}})+"
+
+
+def column_key(name: str) -> str:
+    """A column's name without the differences that saving and typing make."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+@dataclass(frozen=True)
+class Table:
+    """Text cells under their headers as written. The frame's index is the line in the file."""
+
+    path: Path
+    frame: pd.DataFrame
+
+    def find(self, *names: str) -> str | None:
+        """The header of the first of `names` that the table has."""
+        for key in map(column_key, names):
+            found = [header for header in self.frame if column_key(header) == key]
+            if len(found) > 1:
+                raise ZooError(f"{self.path} has two columns called '{found[0]}'. Rename one.")
+            if found:
+                return str(found[0])
+        return None
+
+    def header(self, name: str, hint: str = "") -> str:
+        if (found := self.find(name)) is None:
+            raise ZooError(
+                f"{self.path} has no column '{name}'. {hint}"
+                f"Its columns are: {listing(filter(None, self.frame.columns), 200)}."
+            )
+        return found
+
+    def where(self, rows: pd.Series | np.ndarray) -> "Table":
+        return Table(self.path, self.frame[rows])
+
+    def text(self, name: str, default: str | None = None) -> pd.Series:
+        """A column, or `default` in every row if there is none."""
+        if default is not None and self.find(name) is None:
+            return pd.Series(default, self.frame.index, object)
+        codes, values = pd.factorize(self.frame[self.header(name)])
+        plain = [unguarded(value.strip()) for value in values]
+        return pd.Series(np.array(plain, object)[codes], self.frame.index, object)
+
+    def flags(self, name: str, default: bool = False) -> np.ndarray:
+        """A column of true and false, with `default` where it or a cell is missing."""
+        cells = self.text(name, "")
+        values = cells.map(
+            {cell: FLAGS.get(cell.lower()) if cell else default for cell in set(cells)}
+        )
+        if values.isna().any():
+            raise self._fault(cells[values.isna()], name, "is neither true nor false.")
+        return values.to_numpy(bool)
+
+    def numbers(self, name: str) -> np.ndarray:
+        """A column with decimal points or commas, and NaN where a value is missing."""
+        cells = self.frame[self.header(name)]
+        try:
+            return cells.to_numpy(object).astype(np.float64)
+        except ValueError:
+            cells = cells.str.replace(r"\s|^'|(?<=\d)['’](?=\d{3})", "", regex=True)
+        cells = cells.str.replace("−", "-")
+        cells = cells[~cells.str.lower().isin(MISSING)]
+        values = pd.to_numeric(self._with_points(cells, name), errors="coerce")
+        if values.isna().any():
+            raise self._fault(cells[values.isna()], name, "is not a number.")
+        return values.reindex(self.frame.index).to_numpy(np.float64)
+
+    def _with_points(self, cells: pd.Series, name: str) -> pd.Series:
+        """Decide from the whole column whether a comma marks decimals or thousands."""
+        commas = cells.str.contains(",", regex=False)
+        if not commas.any():
+            return cells
+        thousands = cells.str.fullmatch(GROUPED.format(",") + r"(?:\.\d+)?")
+        points = cells.str.contains(".", regex=False)
+        if (commas & ~thousands).any() or (commas.all() and not points.any()):
+            grouped = cells.str.fullmatch(GROUPED.format(r"\.") + r"(?:,\d+)?")
+            return cells.mask(grouped, cells.str.replace(".", "")).str.replace(",", ".")
+        if not points.any():
+            why = "could have a decimal comma or a thousands separator. Save it with neither."
+            raise self._fault(cells[commas], name, why)
+        return cells.str.replace(",", "")
+
+    def _fault(self, cells: pd.Series, name: str, why: str) -> ZooError:
+        return ZooError(f"{self.path}, line {cells.index[0]}: {name} '{cells.iloc[0]}' {why}")
+
+
+def read_table(path: Path, expected: Iterable[str]) -> Table:
+    """The table whose header is the line that has most of the `expected` column names."""
+    text = io.StringIO(read_text(path), newline=None)
+    keys, lines = set(map(column_key, expected)), list(itertools.islice(text, TITLE_LINES))
+
+    def likeness(line: str) -> tuple[int, int]:
+        cells = {column_key(cell.strip("\"' \n")) for cell in re.split(f"[{DELIMITERS}]", line)}
+        return len(cells & keys), len(cells - {""}) if not cells & keys else 0
+
+    if not any(line.strip() for line in lines):
+        raise ZooError(f"{path} is empty.")
+    if lines[0].startswith(("PK\x03\x04", "ÐÏ")) or "\0" in lines[0]:
+        raise ZooError(f"{path} is a workbook or another binary file. Save it as CSV.")
+    top = lines.index(max(lines, key=likeness))
+    dialect = clevercsv.Sniffer().sniff(lines[top][:10_000], delimiters=list(DELIMITERS))
+    text.seek(sum(map(len, lines[:top])))
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            delimiter = (dialect and dialect.delimiter) or ","
+            frame = pd.read_csv(
+                text,
+                sep=delimiter,
+                names=range(lines[top].count(delimiter) + 2),
+                index_col=False,
+                dtype=object,
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        raise ZooError(f"{path} has rows that do not fit its header: {brief(error)}") from error
+    return _tidied(path, frame.set_axis(frame.index + top + 1))
+
+
+def _tidied(path: Path, frame: pd.DataFrame) -> Table:
+    """Headers from the first row, less empty rows and repeats of the header."""
+    cells = frame.to_numpy()
+    headers, last = [name.strip() for name in cells[0]], int(np.flatnonzero(cells[0] != "")[-1])
+    spilled = np.flatnonzero((cells[:, last + 1 :] != "").any(1))
+    if len(spilled):
+        raise ZooError(
+            f"{path}, line {frame.index[spilled[0]]}: more cells than the header has. "
+            "Is a decimal comma, or a comma in a name, not in quotes?"
+        )
+    kept = cells[:, last] != cells[0, last]
+    kept[~kept] = (cells[~kept] != cells[0]).any(1)
+    for row in np.flatnonzero([not cell.strip() for cell in cells[:, 0]]):
+        kept[row] &= any(cell.strip() for cell in cells[row])
+    return Table(path, frame[kept].set_axis(headers, axis=1))

@@ -1,0 +1,127 @@
+"""Reading users' text files, and writing so that nothing is lost or left half done."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from zoo.errors import ZooError
+
+MAX_TEXT_BYTES = 1_000_000_000
+MAX_YAML_BYTES = 1_000_000
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+def cache_folder(name: str) -> Path:
+    """A folder in the product's cache, which `ZOO_CACHE` moves."""
+    import platformdirs
+
+    folder = Path(os.environ.get("ZOO_CACHE") or platformdirs.user_cache_dir("attention-zoo"), name)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    import charset_normalizer
+
+    if not path.is_file():
+        raise ZooError(f"There is no file {path}.")
+    if path.stat().st_size > limit:
+        raise ZooError(f"{path} is over the limit of {limit // 10**6:,} MB. Split it.")
+    match = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1)
+    if (best := match.best()) is None:
+        raise ZooError(f"{path} is not a text file. Save it as UTF-8 text, such as CSV.")
+    return str(best)
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ZooError(f"{path} is not valid JSON: {error}.") from error
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return yaml.safe_load(read_text(path, MAX_YAML_BYTES))
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ZooError(f"{path} is not valid YAML: {error}") from error
+
+
+def slug(text: str) -> str:
+    """`text` as one harmless piece of a file name."""
+    return re.sub(r"\W+", "-", text).strip("-").encode()[:100].decode(errors="ignore") or "x"
+
+
+def is_taken(path: Path) -> bool:
+    return any(path.iterdir()) if path.is_dir() else path.exists()
+
+
+def refuse_taken(path: Path) -> None:
+    if is_taken(path):
+        raise ZooError(f"{path} already exists. Name another output, or remove it.")
+
+
+def numbered(path: Path, suffix: str = "") -> Iterator[Path]:
+    """`name`, `name-2`, `name-3` and so on."""
+    yield path.with_name(path.name + suffix)
+    yield from (path.with_name(f"{path.name}-{n}{suffix}") for n in count(2))
+
+
+def free_path(path: Path, suffix: str = "") -> Path:
+    return next(candidate for candidate in numbered(path, suffix) if not is_taken(candidate))
+
+
+def _draft(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".{uuid.uuid4().hex}.partial")
+
+
+def write_bytes(path: Path, content: bytes | memoryview, durable: bool = True) -> None:
+    """Replace `path` in one step. A `durable` file also survives a power cut."""
+    draft = _draft(path)
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+@contextmanager
+def new_folder(path: Path, replace: bool = False) -> Iterator[Path]:
+    """A draft folder that becomes `path` when the block ends well, and vanishes otherwise."""
+    if not replace:
+        refuse_taken(path)
+    path = path.resolve()
+    draft, old = _draft(path), _draft(path)
+    draft.mkdir()
+    try:
+        yield draft
+        if replace and path.exists():
+            path.rename(old)
+        draft.rename(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(old, ignore_errors=True)

@@ -1,0 +1,60 @@
+"""The processes that torchrun started, or this one alone."""
+
+import functools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+from zoo.compute import Compute
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Team:
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the one process that writes files."""
+        return self.rank == 0
+
+    def share(self, items: Sequence[T]) -> Sequence[T]:
+        return items[self.rank :: self.size]
+
+    def gather(self, items: list[T]) -> list[T]:
+        """Every process's items, the leader's first. No process goes on until all have called."""
+        if self.size == 1:
+            return items
+        from accelerate.utils import gather_object
+
+        return gather_object(items)
+
+    def add_up(self, tensors: Sequence[Tensor]) -> None:
+        """Replace each tensor by its sum over the processes, in one exchange."""
+        if self.size == 1:
+            return
+        from accelerate.utils import reduce
+
+        total = reduce(torch.cat([tensor.flatten() for tensor in tensors]), "sum")
+        for tensor, piece in zip(tensors, total.split([t.numel() for t in tensors]), strict=True):
+            tensor.copy_(piece.view(tensor.shape))
+
+
+@functools.cache
+def join(device: str | None, precision: str) -> tuple[Team, Compute]:
+    """This process's place in its team, and its own device."""
+    compute = Compute.choose(device, precision)
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        return Team(), compute
+    from accelerate import PartialState
+
+    on_cpu = compute.device.type == "cpu"
+    state = PartialState(cpu=on_cpu)
+    own = compute if on_cpu else Compute.choose(state.device, precision)
+    return Team(state.process_index, state.num_processes), own

@@ -1,0 +1,1 @@
+"""Training: the plan, its batches, the loop and the run folder."""
