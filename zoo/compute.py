@@ -1,15 +1,12 @@
 """Where and at what precision a model runs."""
 
-import copy
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import TypeVar
 
 import torch
 from torch import nn
 
 from zoo.errors import ZooError, brief, unknown
-from zoo.interfaces import Stage
 
 M = TypeVar("M", bound=nn.Module)
 PRECISIONS = ("auto", "fp32", "bf16")
@@ -36,6 +33,15 @@ class Compute:
         low = precision == "bf16" or (precision == "auto" and _has_bfloat16(chosen))
         return cls(chosen, torch.bfloat16 if low else torch.float32)
 
+    @property
+    def has_onednn(self) -> bool:
+        """Whether this is an x86 CPU whose oneDNN kernels take this precision."""
+        x86 = self.device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith(
+            "AVX"
+        )
+        takes = self.dtype == torch.float32 or _has_bfloat16(self.device)
+        return x86 and takes and torch.backends.mkldnn.is_available()
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
 
@@ -46,27 +52,8 @@ class Compute:
                 layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
         return module
 
-    def frozen_copy(self, module: M) -> M:
-        """A copy for inference under `autocast`, with BatchNorm folded and weights already cast."""
-        shared = {id(p): nn.Parameter(p.detach(), False) for p in module.parameters()}
-        module = copy.deepcopy(module, shared).eval()
-        for stage in [m for m in module.modules() if isinstance(m, Stage) and m.foldable]:
-            _fold_batch_norms(stage)
-        for layer in module.modules():
-            if isinstance(layer, nn.Linear | nn.Conv2d | nn.ConvTranspose2d):
-                layer.to(self.dtype)
-        return self.place(module)
-
 
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-
-
-def _fold_batch_norms(stage: Stage) -> None:
-    for parent in list(stage.modules()):
-        for (name, conv), (norm_name, norm) in list(pairwise(parent.named_children())):
-            if type(conv) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
-                setattr(parent, name, nn.utils.fuse_conv_bn_eval(conv, norm))
-                setattr(parent, norm_name, nn.Identity())

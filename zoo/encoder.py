@@ -12,6 +12,7 @@ from zoo.compute import Compute
 from zoo.data.augment import View
 from zoo.data.images import model_input
 from zoo.data.records import Stimulus
+from zoo.inference import frozen_copy
 from zoo.interfaces import Features
 from zoo.model import Model, Stages, frozen_front, needed, run
 from zoo.scene import Scene
@@ -40,12 +41,12 @@ class Encoder:
         inference: bool = False,
     ) -> None:
         frozen = Stages(frozen_front(model.path(branch)))
-        model = compute.frozen_copy(model.only([branch])) if inference else model
+        model = frozen_copy(model.only([branch]), compute) if inference else model
         self.model, self.branch, self.compute = model, model.branch(branch), compute
         path = model.path(branch)
         self.front, self.rest = path[: len(frozen.list)], path[len(frozen.list) :]
         if not inference:
-            self.front = compute.frozen_copy(frozen).list
+            self.front = frozen_copy(frozen, compute).list
         self.wanted = sorted(needed(self.rest, self.branch.fusion.reads)[1])
         self.cache = TensorCache() if cached and any(True for _ in frozen.parameters()) else None
         if self.cache:

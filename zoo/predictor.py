@@ -15,6 +15,7 @@ from zoo.data.records import DEFAULT_TASK, clean_task
 from zoo.density import Density
 from zoo.encoder import to_tensor
 from zoo.errors import ZooError, listing
+from zoo.inference import frozen_copy
 from zoo.interfaces import Features
 from zoo.scene import Scene
 
@@ -48,7 +49,7 @@ class Predictor:
 
     def __init__(self, checkpoint: Checkpoint, compute: Compute) -> None:
         self.checkpoint, self.compute, self.spec = checkpoint, compute, checkpoint.model.spec
-        self.module = compute.frozen_copy(checkpoint.model)
+        self.module = frozen_copy(checkpoint.model, compute)
         self._last: Encoded | None = None
         self._announced: set[tuple[str, str]] = set()
 

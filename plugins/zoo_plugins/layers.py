@@ -10,6 +10,7 @@ from torch.nn import functional
 from zoo.errors import ZooError
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+MOST_SCORES = 2_000_000  # Attention scores held at once on a CPU.
 
 
 def check_heads(width: int, heads: int, multiple: int = 1) -> None:
@@ -40,7 +41,7 @@ def mlp(*widths: int, dropout: float = 0.0) -> nn.Sequential:
         relu = nn.ReLU(inplace=True)
         layers += [
             nn.Linear(wide, narrow),
-            nn.Sequential(relu, nn.Dropout(dropout)) if dropout else relu,
+            nn.Sequential(relu, Dropout(dropout)) if dropout else relu,
         ]
     return nn.Sequential(*layers[:-1])
 
@@ -62,6 +63,47 @@ def maps_of(tokens: Tensor, shape: Sequence[int]) -> Tensor:
     return tokens.unflatten(1, tuple(shape)).permute(0, 3, 1, 2)
 
 
+def drop(values: Tensor, rate: float) -> Tensor:
+    """Dropout. On a CPU drawing the mask is most of its cost, so each draw serves four values."""
+    if not rate or values.device.type != "cpu":
+        return functional.dropout(values, rate) if rate else values
+    draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+    kept = draws.view(torch.int16)[: values.numel()] >= round(rate * 2**16) - 2**15
+    return values * kept.view(values.shape).to(values.dtype) * (1 / (1 - rate))
+
+
+class Dropout(nn.Dropout):
+    def forward(self, input: Tensor) -> Tensor:
+        return drop(input, self.p if self.training else 0)
+
+
+def attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    scale: float,
+    valid: Tensor | None,
+    dropout: float = 0.0,
+) -> Tensor:
+    """On [B, heads, N, d]. `valid` [B, N] is false for keys that are padding.
+
+    On a CPU, plain products that stay in its cache are up to four times as fast as torch's kernel.
+    """
+    mask, each = None if valid is None else valid[:, None, None], query.shape[2] * key.shape[2]
+    if query.device.type != "cpu" or each > MOST_SCORES:
+        return functional.scaled_dot_product_attention(
+            query, key, value, mask, dropout, scale=scale
+        )
+    bias = None if mask is None or mask.all() else mask.to(key.dtype).log()
+    heads, pieces = max(1, MOST_SCORES // (each * len(query))), []
+    for q, k, v in zip(*(x.split(heads, 1) for x in (query * scale, key, value)), strict=True):
+        scores = q @ k.mT
+        pieces.append(
+            drop((scores if bias is None else scores.add_(bias)).softmax(-1), dropout) @ v
+        )
+    return pieces[0] if len(pieces) == 1 else torch.cat(pieces, 1)
+
+
 def attend(
     query: Tensor,
     key: Tensor,
@@ -70,11 +112,13 @@ def attend(
     valid: Tensor | None = None,
     dropout: float = 0.0,
 ) -> Tensor:
-    """Multi-head attention on [B, N, D]. `valid` [B, N] is false for keys that are padding."""
+    """Multi-head attention on [B, N, D]."""
     query, key, value = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (query, key, value))
-    mask = None if valid is None else valid[:, None, None]
-    mixed = functional.scaled_dot_product_attention(query, key, value, mask, dropout)
-    return mixed.transpose(1, 2).flatten(2)
+    return (
+        attention(query, key, value, query.shape[3] ** -0.5, valid, dropout)
+        .transpose(1, 2)
+        .flatten(2)
+    )
 
 
 class PostNorm(nn.Module):
@@ -85,7 +129,7 @@ class PostNorm(nn.Module):
         self.out = nn.Linear(width, width)
         self.norm1, self.norm2 = nn.LayerNorm(width), nn.LayerNorm(width)
         self.feed = mlp(width, feedforward, width, dropout=dropout)
-        self.drop = nn.Dropout(dropout) if dropout else nn.Identity()
+        self.drop = Dropout(dropout)
 
     def forward(self, tokens: Tensor, attended: Tensor) -> Tensor:
         change = self.drop(self.out(attended))

@@ -10,7 +10,15 @@ from torch.nn import functional
 
 from zoo.batch import Fused, States, cells
 from zoo.interfaces import FusedShape, Fusion, Shape, coarsest, finest
-from zoo_plugins.layers import PostNorm, attend, check_heads, maps_of, sinusoid, tokens_of
+from zoo_plugins.layers import (
+    PostNorm,
+    attend,
+    attention,
+    check_heads,
+    maps_of,
+    sinusoid,
+    tokens_of,
+)
 
 
 class Attention(nn.Module):
@@ -47,12 +55,8 @@ class QueryLayer(Attention):
         asked = self.query(query).unflatten(1, (self.heads, -1)).transpose(0, 1)
         keys, values = (x.weight.unflatten(0, (self.heads, -1)) for x in (self.key, self.value))
         probes = (asked @ keys).transpose(0, 1)  # [S, heads, D]
-        mixed = functional.scaled_dot_product_attention(
-            probes[:, None],
-            marked[:, None],
-            memory[:, None],
-            valid[:, None, None],
-            scale=asked.shape[2] ** -0.5,
+        mixed = attention(
+            probes[:, None], marked[:, None], memory[:, None], asked.shape[2] ** -0.5, valid
         )
         read = (mixed[:, 0].transpose(0, 1) @ values.mT).transpose(0, 1).flatten(1)
         return self.after(query, read + self.value.bias)
