@@ -135,12 +135,18 @@ presets:
                there are no instructions, look as you normally would, see whatever catches your eye]
       search:
         tasks: [search]
+        scanpath: {max_fixations: 12}
         train: {epochs: 10}
     flags:
       no-image: {input.blank: true}
     quick: {train.epochs: 4}
 
 weights:
+  glance:
+    summary: "Our model of maps, free viewing and search. Ships with the package."
+    package: zoo_plugins
+    path: weights/glance
+    sha256: eab4bdce19e557aae33de968175a7f8483cef57f82eac61e261c80d9c3db207b
   hat-tp:
     summary: "The HAT authors' model of target-present search on COCO-Search18. Unverified."
     url: http://vision.cs.stonybrook.edu/~cvlab_download/HAT/HAT_TP.pt

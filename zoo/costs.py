@@ -1,4 +1,4 @@
-"""Counting parameters and multiply-accumulates by running the model and watching every operation."""
+"""Counting parameters and multiply-accumulates by watching every operation that runs."""
 
 import math
 from collections import Counter

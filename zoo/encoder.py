@@ -97,9 +97,7 @@ class Encoder:
         with self.compute.autocast():
             features = run(self.front, {"image": images}, self.wanted)
         return {
-            name: (x.permute(0, 2, 3, 1) if x.ndim == 4 else x).to(
-                self.compute.dtype if x.is_floating_point() else x.dtype
-            )
+            name: self.compute.rounded(x.permute(0, 2, 3, 1) if x.ndim == 4 else x)
             for name, x in features.items()
         }
 

@@ -14,7 +14,7 @@ M = TypeVar("M", bound=nn.Module)
 
 
 class PackedLinear(nn.Linear):
-    """Keeps its weights in oneDNN's own layout, which torch would otherwise remake at every call."""
+    """Keeps its weights in oneDNN's own layout, which torch would remake at every call."""
 
     packed: Tensor | None = None
 

@@ -44,7 +44,8 @@ class Written:
 def predict_files(model: Predictor, inputs: Sequence[Path], out: Path, request: Request) -> Written:
     """An image that cannot be read is listed under `failed`, and the others are still done."""
     branch = model.spec.branch_name(request.branch)
-    tasks = list(dict.fromkeys(model.task(task, branch) for task in request.tasks or [None]))
+    tasks = list(dict.fromkeys(model.task(task, branch) for task in request.tasks))
+    tasks = tasks or [model.task(None, branch)]
     wants_paths = bool(
         request.samples or request.greedy or model.module.branch(branch).fusion.memory
     )

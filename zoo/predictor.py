@@ -112,7 +112,7 @@ class Predictor:
                 size = image_size(image)
                 picture = model_input(image, self.module.input_size(size), self.spec.input.blank)
                 features = self.module.encode(to_tensor([np.asarray(picture)], self.compute.device))
-                rounded = {name: x.to(self.compute.dtype) for name, x in features.items()}
+                rounded = {name: self.compute.rounded(x) for name, x in features.items()}
                 last = self._last = Encoded(key, size, rounded)
             if branch not in last.scenes:
                 tail, seen = self.module.branch(branch), self.module.input_size(last.size)

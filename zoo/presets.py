@@ -49,7 +49,7 @@ class Choice:
         settings: Settings | None = None,
         **named: Any,
     ) -> "Choice":
-        """`model` with more changes. `named` are the `SHORTHANDS`; those that are None are ignored."""
+        """`model` with more changes. `named` are `SHORTHANDS`, ignored where None."""
         base = model if isinstance(model, Choice) else cls(str(model))
         for name in named.keys() - SHORTHANDS.keys():
             raise unknown("option", name, [*SHORTHANDS, "flags", "settings"])

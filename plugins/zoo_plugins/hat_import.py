@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from zoo.checkpoints.store import Checkpoint, Training, load_exactly
@@ -56,7 +57,7 @@ def import_hat(file: Path) -> Checkpoint | None:
     load_exactly(model.branch(name), _head(tensors), file)
     training = Training(
         dataset=f"imported from {file.name}",
-        credit="Weights in the format of HAT's authors. The images that trained them are not known.",
+        credit="Weights in the HAT authors' format. Their training images are not known.",
         link="sigmoid",
         stops=True,
         median_length=memory,
@@ -65,7 +66,7 @@ def import_hat(file: Path) -> Checkpoint | None:
 
 
 def _head(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    head = {}
+    head = {"fusion.aggregation.base": torch.zeros(tensors["query_embed.weight"].shape[1])}
     used = {name: x for name, x in tensors.items() if not re.match(UNUSED, name)}
     for name, x in renamed(used, HEAD).items():
         layer, packed, kind = name.partition("in_proj_")

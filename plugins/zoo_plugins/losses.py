@@ -12,7 +12,7 @@ from zoo.interfaces import Loss
 
 
 class KlCc(Loss):
-    """KL(truth ‖ prediction) + `cc` × (1 − correlation), on a square `grid` or else the output's."""
+    """KL(truth ‖ prediction) + `cc` × (1 − correlation), on a square `grid` or the output's."""
 
     takes = "maps"
 
@@ -36,8 +36,8 @@ class KlCc(Loss):
         weights = self.log_weights(logits).flatten(1).softmax(1).view_as(logits)
         predicted, truth = density(weights), density(targets.values)
         kl = (truth * (truth.log() - predicted.log())).sum(1)
-        centred = (x * x.shape[1] - 1 for x in (predicted, truth))
-        return kl + self.cc * (1 - functional.cosine_similarity(*centred))
+        first, second = (x * x.shape[1] - 1 for x in (predicted, truth))
+        return kl + self.cc * (1 - functional.cosine_similarity(first, second))
 
 
 class Focal(Loss):

@@ -24,7 +24,7 @@ def open_checkpoint(name: str | Path) -> Checkpoint:
     if path.is_file():
         raise ZooError(f"{path} is a file, and a checkpoint is a folder. See `zoo import` for .pt.")
     raise ZooError(
-        f"'{text}' is not a run, a checkpoint folder, hf:OWNER/NAME, or one of the trained weights: "
+        f"'{text}' is not a run, a checkpoint folder, hf:OWNER/NAME, or trained weights: "
         f"{listing(catalog().names('weights'))}."
     )
 

@@ -116,7 +116,7 @@ def for_each_file(work: Callable[[Path], T], paths: Sequence[Path]) -> list[T]:
 def on_image(points: np.ndarray, sizes: np.ndarray, dropped: Counter[str], hint: str) -> np.ndarray:
     """Which of `points` [N, 2] can be used on images of `sizes` [N, 2]. The rest are counted."""
     known = np.isfinite(points).all(1)
-    kept = ((points >= 0) & (points < sizes)).all(1)
+    kept = np.all((points >= 0) & (points < sizes), axis=1)
     off = int((known & ~kept).sum())
     dropped.update({"missing coordinates": int((~known).sum()), "off the image": off})
     if off > kept.sum():
@@ -154,7 +154,7 @@ def collect(
         if trial.target and "target" not in case:
             size = stimuli[trial.image].size
             scale = np.tile(np.divide(size, trial.frame or size), 2)
-            case["target"] = tuple((trial.target * scale).tolist())
+            case["target"] = tuple(np.multiply(trial.target, scale).tolist())
     for entry, usable in zip(maps, for_each_file(_varies, [m.path for m in maps]), strict=True):
         key = stimuli[entry.image], task_of(entry.task)
         if not usable:
@@ -162,7 +162,7 @@ def collect(
         elif fields[key].setdefault("map", entry.path) != entry.path:
             raise ZooError(f"{entry.image} has two maps for the task '{key[1]}'. Keep one.")
     cases = tuple(
-        Case(stimulus, task, **case | {"scanpaths": tuple(case["scanpaths"])})
+        Case(stimulus, task, tuple(case["scanpaths"]), case.get("map"), case.get("target"))
         for (stimulus, task), case in sorted(fields.items(), key=lambda i: (i[0][0].name, i[0][1]))
     )
     counts["image with no data"] = len(set(stimuli.values()) - {case.stimulus for case in cases})
@@ -199,8 +199,8 @@ def _scanpaths(
     lengths = [len(trial.points) for trial in trials]
     if max(lengths) > MAX_FIXATIONS:
         raise ZooError(
-            f"A scanpath on {trials[np.argmax(lengths)].image} is over the limit of "
-            f"{MAX_FIXATIONS:,} fixations. Do the 'subject' and 'trial' columns tell viewings apart?"
+            f"A scanpath on {trials[lengths.index(max(lengths))].image} is over the limit of "
+            f"{MAX_FIXATIONS:,} fixations. Do 'subject' and 'trial' tell viewings apart?"
         )
     points = np.concatenate([trial.points for trial in trials], dtype=np.float64)
     sizes = np.repeat([stimuli[trial.image].size for trial in trials], lengths, axis=0)

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -38,21 +38,20 @@ def opened(image: ImageLike) -> Iterator[Image.Image]:
     name = "The image" if isinstance(image, Image.Image | np.ndarray) else os.fspath(image)
     too_large = ZooError(f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels.")
     try:
-        if isinstance(image, Image.Image | np.ndarray):
-            picture = image if isinstance(image, Image.Image) else _from_array(image)
-        else:
-            picture = Image.open(image)
-        try:
+        with ExitStack() as files:
+            if isinstance(image, Image.Image | np.ndarray):
+                picture = image if isinstance(image, Image.Image) else _from_array(image)
+            else:  # Given a name, Pillow maps the file into memory, which garbles a rotated TIFF.
+                picture = Image.open(files.enter_context(Path(image).open("rb")))
             if picture.width * picture.height > MAX_PIXELS:
                 raise too_large
             yield picture
-        finally:
-            if picture is not image and (file := getattr(picture, "fp", None)):
-                file.close()
     except Image.DecompressionBombError as error:
         raise too_large from error
     except FileNotFoundError as error:
         raise ZooError(f"{name} does not exist.") from error
+    except Image.UnidentifiedImageError as error:
+        raise ZooError(f"{name} is not an image of a known format.") from error
     except (OSError, ValueError, SyntaxError) as error:
         raise ZooError(f"{name} is not a readable image: {brief(error)}") from error
 
@@ -93,7 +92,7 @@ def identity(image: ImageLike) -> str:
 
 
 def load_rgb(image: ImageLike, least: tuple[int, int] | None = None) -> Image.Image:
-    """The decoded image. A JPEG file far larger than `least` is decoded at a fraction of its size."""
+    """The decoded image. A JPEG file far larger than `least` is decoded smaller."""
     with opened(image) as picture:
         if least is not None and picture is not image:
             picture.draft(None, (2 * max(least), 2 * max(least)))

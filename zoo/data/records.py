@@ -31,7 +31,7 @@ def clean_task(text: str) -> str:
 
 
 def inside(points: np.ndarray, box: Box) -> np.ndarray:
-    return ((points >= box[:2]) & (points <= box[2:])).all(1)
+    return np.all((points >= box[:2]) & (points <= box[2:]), axis=1)
 
 
 @dataclass(frozen=True)

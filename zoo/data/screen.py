@@ -12,7 +12,7 @@ PLACEMENTS = ("fit", "center", "stretch")
 
 @dataclass(frozen=True)
 class Screen:
-    """Always centred: as large as will `fit`, at its own size (`center`), or `stretch`ed to fill."""
+    """Centred: as large as will `fit`, at its own size (`center`), or `stretch`ed to fill."""
 
     size: tuple[int, int]
     placement: str

@@ -115,7 +115,7 @@ def read_table(path: Path, expected: Iterable[str]) -> Table:
 
     def likeness(line: str) -> tuple[int, int]:
         cells = {column_key(cell.strip("\"' \n")) for cell in re.split(f"[{DELIMITERS}]", line)}
-        return len(cells & keys), len(cells - {""}) if not cells & keys else 0
+        return len(cells & keys), 0 if cells & keys else sum(cell[:1].isalpha() for cell in cells)
 
     if not any(line.strip() for line in lines):
         raise ZooError(f"{path} is empty.")

@@ -85,6 +85,7 @@ class Evaluation:
         plain = ("model", "branch", "dataset", "on", "protocol", "left_out", "thresholded")
         return {name: getattr(self, name) for name in (*plain, "simulated", "notes")} | {
             "images": self.scores.image.nunique(),
+            "samples": {m: round(self.sums(m).weight.sum()) for m in self.metrics},
             "scores": self.summary(),
             "tasks": self.by_task(),
             "skipped": self.skipped(),

@@ -90,8 +90,8 @@ def plan(
         log.warning("No --data: this is a short run on generated scenes with simulated viewers.")
         sources = dict.fromkeys([b for b in spec.branches if b not in known] or known, GENERATED)
     files = by_branch(partitions, spec, next(iter(sources)) if len(sources) == 1 else None)
-    for branch in files.keys() - sources.keys():
-        raise ZooError(f"The branch '{branch}' has a --partition but no --data.")
+    for name in files.keys() - sources.keys():
+        raise ZooError(f"The branch '{name}' has a --partition but no --data.")
     datasets = {
         name: open_dataset(sources[name], name) for name in spec.branches if name in sources
     }

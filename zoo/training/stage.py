@@ -22,7 +22,7 @@ from zoo.training.history import write_history
 from zoo.training.plan import Job
 from zoo.training.run import Point
 from zoo.training.start import begin_stage
-from zoo.training.step import backward
+from zoo.training.step import add_up_gradients, backward
 
 if TYPE_CHECKING:
     from zoo.training.trainer import Trainer
@@ -79,7 +79,7 @@ class StageTrainer:
         if first == self.steps:
             self._save()
         for step in track(range(first, self.steps), self.job.branch):
-            must_stop = self._step(step, interrupted.is_set())
+            must_stop = self._step(step, interrupted)
             if due := progress.step % period == 0 or progress.step == self.steps:
                 pace = (time.monotonic() - began) / (progress.step - first)
                 self._validate(pace * (self.steps - progress.step))
@@ -91,7 +91,7 @@ class StageTrainer:
         self.trainer.model.load_state_dict(self.best, strict=False)
         return self._training(self._best_point())
 
-    def _step(self, step: int, must_stop: bool) -> bool:
+    def _step(self, step: int, interrupted: threading.Event) -> bool:
         """One update. Returns whether any process was asked to stop."""
         began, team, progress = time.perf_counter(), self.trainer.team, self.progress
         torch.manual_seed(
@@ -100,14 +100,8 @@ class StageTrainer:
         groups = [self.batches.group(*chosen) for chosen in self.batches.chosen(step)]
         self.optimizer.zero_grad()
         loss = backward(self.encoder, groups, self.stop_weight, team)
-        flag = torch.tensor(float(must_stop), device=loss.device)
-        if team.size > 1:
-            for parameter in self.parameters.values():
-                if parameter.grad is None:
-                    parameter.grad = torch.zeros_like(parameter)
-            team.add_up(
-                [loss, flag, *(p.grad for p in self.parameters.values() if p.grad is not None)]
-            )
+        flag = torch.tensor(float(interrupted.is_set()), device=loss.device)
+        add_up_gradients(list(self.parameters.values()), team, loss, flag)
         self.optimizer.param_groups[0]["lr"] = self._learning_rate(step)
         self.optimizer.step()
         self._require_finite(math.isfinite(value := loss.item()))

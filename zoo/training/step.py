@@ -38,6 +38,15 @@ def backward(encoder: Encoder, groups: Sequence[Group], stop_weight: float, team
     return total
 
 
+def add_up_gradients(parameters: Sequence[Tensor], team: Team, *others: Tensor) -> None:
+    """Give every process the whole batch's gradient, and the sums of `others`, in one exchange."""
+    if team.size > 1:
+        for parameter in parameters:
+            if parameter.grad is None:  # This process had no samples.
+                parameter.grad = torch.zeros_like(parameter)
+        team.add_up([*others, *(p.grad for p in parameters if p.grad is not None)])
+
+
 def _sums(encoder: Encoder, groups: Sequence[Group], stop_weight: float) -> tuple[Tensor, Tensor]:
     """The summed loss on where to look, and that on whether to stop."""
     branch, device = encoder.branch, encoder.compute.device

@@ -22,7 +22,8 @@ def run(model: ModelOptions, out: Out = None) -> Reply:
             if branch["uses_history"]
             else "ignores history"
         )
-        title = f"{document['model']}, branch {name}: {history}, {'can' if branch['can_stop'] else 'cannot'} stop"
+        stopping = "can stop" if branch["can_stop"] else "cannot stop"
+        title = f"{document['model']}, branch {name}: {history}, {stopping}"
         views.append(
             Table(title, [["", "part", "output", "parameters", "trainable"], *rows], numbers=3)
         )

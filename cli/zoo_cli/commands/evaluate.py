@@ -45,8 +45,8 @@ def run(
     )
     document = result.as_dict()
     title = (
-        f"{result.model}, branch {result.branch}, on {document['images']} images of {result.dataset} "
-        f"({result.on}), protocol {result.protocol}: means and 95% intervals"
+        f"{result.model}, branch {result.branch}, on {document['images']} images of "
+        f"{result.dataset} ({result.on}), protocol {result.protocol}: means and 95% intervals"
     )
     views: list[Table | str] = [score_table(title, document["scores"])]
     if len(tasks := document["tasks"]) > 1:

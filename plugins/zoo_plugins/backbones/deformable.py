@@ -113,7 +113,7 @@ class _Sample(torch.autograd.Function):
 
 
 def _dots(table: Tensor, rows: Tensor, grad: Tensor, shifts: Sequence[int]) -> list[Tensor]:
-    """For each corner, every sample's row of the table against its query's gradient: [Q, 12]."""
+    """For each corner, each sample's table row against its query's gradient: [Q, 12]."""
     queries, samples = rows.shape
     bags = torch.arange(queries + 1, device=rows.device, dtype=rows.dtype)[:-1]
     table, grad = table.float(), grad.float()
@@ -126,7 +126,7 @@ def _dots(table: Tensor, rows: Tensor, grad: Tensor, shifts: Sequence[int]) -> l
 
 
 def sample(values: Tensor, offsets: Tensor, attention: Tensor, grid: Layout) -> Tensor:
-    """`values` [B, N, D] at `offsets` [2, B, N, K] cells from each token, under `attention` [B, N, K]."""
+    """`values` [B, N, D] at `offsets` [2, B, N, K] cells away, under `attention` [B, N, K]."""
     batch, count, width = values.shape
     heads = values.view(batch, count, HEADS, -1).transpose(1, 2)
     table = heads.new_zeros(batch, HEADS, grid.cells, width // HEADS).index_copy_(

@@ -44,7 +44,7 @@ def _model_section(path: Path, depth: int = 0) -> Any:
 
 
 class Network(nn.Module):
-    """RGB in [0, 1] to the backbone's maps, in the colour order and scale that it was trained on."""
+    """RGB in [0, 1] to the backbone's maps, in the colour order and scale of its config."""
 
     def __init__(self, config: Any) -> None:
         from detectron2.modeling import build_backbone

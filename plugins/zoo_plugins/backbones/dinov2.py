@@ -17,7 +17,7 @@ PATCH, TRAINED_GRID, HEAD_WIDTH, EPS = 14, 37, 64, 1e-6
 
 
 class Embed(nn.Module):
-    """An image to tokens [B, 1 + H·W, D], and zeros [B, 1, H, W] that carry the shape of the grid."""
+    """An image to tokens [B, 1 + H·W, D], and zeros [B, 1, H, W] that carry the grid's shape."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -63,6 +63,9 @@ class Yolo(Backbone):
         for module in self.layers.modules():
             if isinstance(module, nn.BatchNorm2d):
                 module.eps, module.momentum = 1e-3, 0.03  # As in a whole YOLO model.
+            elif isinstance(module, nn.Conv2d):
+                # BatchNorm's statistics stay fixed, so random weights must keep the scale.
+                nn.init.kaiming_normal_(module.weight)
             elif isinstance(module, nn.SiLU):
                 module.inplace = True
         self.weights = weights

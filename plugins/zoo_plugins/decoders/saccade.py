@@ -60,7 +60,7 @@ class Traces(nn.Module):
 
 
 class Saccade(Decoder):
-    """A mixture of K densities, enlarged `zoom` times: log-probabilities [S, H, W], and a stop logit."""
+    """A mixture of K densities, enlarged `zoom` times, as logarithms [S, H, W]; a stop logit."""
 
     stops = True
 

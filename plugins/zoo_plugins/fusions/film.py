@@ -13,7 +13,7 @@ from zoo_plugins.layers import modulate, rows
 
 
 class Film(Projected):
-    """The task scales and shifts each channel: [B, C, h, w] to [P, C, h, w]. It is also the query."""
+    """The task scales and shifts each channel: [B, C, h, w] to [P, C, h, w]."""
 
     def __init__(
         self, features: Mapping[str, Shape], *, width: PositiveInt = 128, project: bool = True

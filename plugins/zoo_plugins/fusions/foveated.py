@@ -1,6 +1,6 @@
 """HAT's fusion: a memory of the periphery and of past fixations, which the task's query reads."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import torch
@@ -65,7 +65,12 @@ class QueryLayer(Attention):
 class Aggregation(nn.ModuleList):
     group = "aggregation"
 
+    def __init__(self, layers: Iterable[QueryLayer], width: int) -> None:
+        super().__init__(layers)
+        self.base = nn.Parameter(0.02 * torch.randn(width))  # The query when there is no task.
+
     def forward(self, query: Tensor, memory: Tensor, marked: Tensor, valid: Tensor) -> Tensor:
+        query = query + self.base
         for layer in self:
             query = layer(query, memory, marked, valid)
         return query
@@ -140,7 +145,7 @@ class Foveated(Fusion):
             MemoryLayer(width, heads, feedforward) for _ in range(memory_layers)
         )
         self.aggregation = Aggregation(
-            QueryLayer(width, heads, feedforward) for _ in range(query_layers)
+            (QueryLayer(width, heads, feedforward) for _ in range(query_layers)), width
         )
 
     @property

@@ -1,4 +1,4 @@
-"""A light fusion for a strong frozen backbone: convolutions for the image, an MLP for the history."""
+"""A light fusion for a strong backbone: convolutions for the image, an MLP for the history."""
 
 from collections.abc import Mapping
 from typing import Annotated

@@ -37,9 +37,13 @@ class Transformer(Projected):
         self.after = PostNorm(self.width, feedforward, dropout)
 
     def forward(self, prepared: Tensor, tasks: Tensor, states: States) -> Fused:
-        visual = tokens_of(prepared).index_select(0, states.pair_image)
-        tokens = torch.cat([visual, tasks[states.pair_task, None].to(visual.dtype)], 1)
-        query, key, value = self.qkv(tokens).chunk(3, -1)
+        def paired(visual: Tensor, task: Tensor) -> Tensor:
+            own = task[states.pair_task, None].to(visual.dtype)
+            return torch.cat([visual.index_select(0, states.pair_image), own], 1)
+
+        visual = tokens_of(prepared)
+        tokens = paired(visual, tasks)
+        query, key, value = paired(self.qkv(visual), self.qkv(tasks)).chunk(3, -1)
         dropout = self.dropout if self.training else 0.0
         tokens = self.after(tokens, attend(query, key, value, self.heads, dropout=dropout))
         maps = maps_of(tokens[:, :-1].contiguous(), prepared.shape[2:])

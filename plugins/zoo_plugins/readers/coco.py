@@ -1,4 +1,4 @@
-"""COCO-Search18 and COCO-FreeView: a folder with the JSON lists and the images, or one such list."""
+"""COCO-Search18 and COCO-FreeView: a folder with the JSON lists and images, or one list."""
 
 from collections import Counter
 from pathlib import Path

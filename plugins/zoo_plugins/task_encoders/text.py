@@ -30,32 +30,32 @@ def _version(model: str) -> str:
 
 
 @functools.lru_cache(maxsize=2)
-def _embedder(kind: type["TextEncoder"], model: str, version: str) -> Embedder:
+def _embedder(opener: Callable[[str], Embedder], model: str, version: str) -> Embedder:
     from transformers.utils import logging
 
     logging.disable_progress_bar()
     try:
         if is_local(model) and not Path(model).is_dir():
             raise FileNotFoundError("there is no such folder")
-        return kind.open(model)
+        return opener(model)
     except Exception as error:
         raise ZooError(
-            f"Could not load the text model '{model}': {brief(error)}\nA trained model needs it only "
-            "for new prompts. To train, give a local folder with --set task_encoder.model=PATH, "
+            f"Could not load the text model '{model}': {brief(error)}\nA trained model needs it "
+            "only for new prompts. To train, give a folder with --set task_encoder.model=PATH, "
             "or use --task-encoder learned."
         ) from error
 
 
 @functools.lru_cache(maxsize=4096)
-def _vector(kind: type["TextEncoder"], model: str, version: str, prompt: str) -> Tensor:
-    cache, key = TensorCache(), f"{kind.__name__} {model} {version} {prompt}"
+def _vector(opener: Callable[[str], Embedder], model: str, version: str, prompt: str) -> Tensor:
+    cache, key = TensorCache(), f"{opener.__qualname__} {model} {version} {prompt}"
     if (entry := cache.get(key)) is None:
         with (
             torch.no_grad(),
             torch.autocast("cpu", enabled=False),
             torch.random.fork_rng(devices=[]),
         ):
-            vector = _embedder(kind, model, version)(prompt).clone().float()
+            vector = _embedder(opener, model, version)(prompt).clone().float()
         cache.put(key, entry := {"vector": functional.normalize(vector, dim=0)})
     return entry["vector"]
 
@@ -84,10 +84,12 @@ class TextEncoder(TaskEncoder):
     def resolve_options(cls, options: dict[str, Any]) -> dict[str, Any]:
         model = options["model"]
         width = options["width"] or KNOWN_WIDTHS.get(model)
-        return options | {"width": width or len(_vector(cls, model, _version(model), "a task"))}
+        return options | {
+            "width": width or len(_vector(cls.open, model, _version(model), "a task"))
+        }
 
     def _embed(self, prompt: str) -> Tensor:
-        vector = _vector(type(self), self.model, _version(self.model), prompt)
+        vector = _vector(self.open, self.model, _version(self.model), prompt)
         if len(vector) != self.vectors.shape[1]:
             raise ZooError(f"'{self.model}' needs --set task_encoder.width={len(vector)}.")
         return vector.to(self.vectors.device)

@@ -1,0 +1,48 @@
+PYTHON ?= python3
+VENV ?= .venv
+DATA ?= ../shared/data
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+.PHONY: demo test lint bench glance test-detectron2
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet -e ".[dev]"
+	touch $@
+
+demo: $(READY)
+	$(BIN)/zoo demo
+
+test: $(READY)
+	ZOO_DATA=$(DATA) $(BIN)/pytest -n 2 --dist worksteal
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python benchmarks/bench.py $(DATA)
+
+# Trains the shipped weights again, on the training parts only.
+glance: $(READY)
+	$(BIN)/zoo train glance -o runs/glance --resume \
+	  --data saliency=$(DATA)/albayrak --partition saliency=partitions/albayrak.csv \
+	  --data freeview=$(DATA)/osie --partition freeview=partitions/osie.csv \
+	  --data search=$(DATA)/interiors --partition search=partitions/interiors.csv
+	$(BIN)/zoo publish runs/glance --slim -o runs/glance-published \
+	  --data saliency=$(DATA)/albayrak --data freeview=$(DATA)/osie --data search=$(DATA)/interiors
+
+CONDA_ENV ?= .venv-detectron2
+
+$(CONDA_ENV)/.ready: pyproject.toml
+	micromamba create --yes --quiet --prefix $(abspath $(CONDA_ENV)) --override-channels \
+	  -c conda-forge python=3.12 "detectron2=*=cpu*" pip
+	$(CONDA_ENV)/bin/python -m pip install --quiet -e . pytest
+	touch $@
+
+test-detectron2: $(CONDA_ENV)/.ready
+	$(CONDA_ENV)/bin/python -c "import detectron2"
+	$(CONDA_ENV)/bin/python -m pytest tests/test_detectron2.py

@@ -1,0 +1,51 @@
+"""Large inputs for the benchmark, made in the working folder from OSIE.
+
+They are made by a child process: one that is forked inherits its parent's peak memory.
+"""
+
+import functools
+import shutil
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+
+def folder(photos: Path, count: int) -> Path:
+    target = Path("photographs")
+    target.mkdir()
+    for photo in sorted(photos.iterdir())[:count]:
+        shutil.copyfile(photo, target / photo.name)
+    return target
+
+
+def _in_child(make: Callable[[Path], Path], source: Path) -> Path:
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(make, source).result()
+
+
+def _large(photo: Path) -> Path:
+    from PIL import Image
+
+    Image.open(photo).resize((6000, 4000)).save("large.jpg", quality=92)
+    return Path("large.jpg")
+
+
+def _tenfold(osie: Path) -> Path:
+    from zoo.data.csv_text import to_csv
+    from zoo.data.sources import open_dataset
+
+    rows = [
+        (case.stimulus.name, f"{copy}-{path.subject}", x, y)
+        for case in open_dataset(osie).cases
+        for copy in range(10)
+        for path in case.scanpaths
+        for x, y in path.points[1:].tolist()
+    ]
+    target = Path("tenfold")
+    target.mkdir()
+    (target / "images").symlink_to(osie / "stimuli")
+    (target / "fixations.csv").write_text(to_csv(["image", "subject", "x", "y"], rows))
+    return target
+
+
+large, tenfold = (functools.partial(_in_child, make) for make in (_large, _tenfold))
