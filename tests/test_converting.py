@@ -72,6 +72,7 @@ def test_a_tobii_session_has_other_screens_and_repeated_images():
     rows = [
         ("Eyetracker Calibration", 1),
         ("scene", 2),
+        ("", 2),
         ("scene", 2),
         ("scene", 3),
         ("", 4),

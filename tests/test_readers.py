@@ -162,6 +162,7 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(text, encoding):
     ("text", "message"),
     [
         ('image,x,y\na.png,5,5\na.png,"1,234",5\n', "line 3: x '1,234' could have a decimal comma"),
+        ("image;x;y\na.png;960;5\na.png;1.215;5\n", "line 3: x '1.215' could have a decimal point"),
         ("image,x,y\na.png,5,five\n", "line 2: y 'five' is not a number"),
         ("image,x,y\na.png,5,5,5\n", "line 2: more cells"),
         ("image,x,X,y\na.png,5,6,5\n", "two columns"),

@@ -21,6 +21,7 @@ class States:
     pair: Tensor  # [S] index into the pairs
     history: Tensor  # [S, L, 2] the latest fixations, oldest first, padded at the end
     count: Tensor  # [S] fixations so far, the starting one included; may exceed L
+    padded: bool  # Whether any history is shorter than L.
 
     @classmethod
     def of(
@@ -47,6 +48,7 @@ class States:
             torch.tensor([pairs[key] for key in keys], device=device),
             torch.from_numpy(padded).to(device),
             torch.tensor(counts, device=device),
+            min(counts) < length,
         )
 
     @property

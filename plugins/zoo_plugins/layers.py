@@ -94,14 +94,16 @@ def attention(
         return functional.scaled_dot_product_attention(
             query, key, value, mask, dropout, scale=scale
         )
-    bias = None if mask is None or mask.all() else mask.to(key.dtype).log()
-    heads, pieces = max(1, MOST_SCORES // (each * len(query))), []
-    for q, k, v in zip(*(x.split(heads, 1) for x in (query * scale, key, value)), strict=True):
-        scores = q @ k.mT
-        pieces.append(
-            drop((scores if bias is None else scores.add_(bias)).softmax(-1), dropout) @ v
-        )
-    return pieces[0] if len(pieces) == 1 else torch.cat(pieces, 1)
+    bias = None if mask is None else mask.to(key.dtype).log()
+
+    def mixed(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        scores = (query * scale) @ key.mT
+        return drop((scores if bias is None else scores.add_(bias)).softmax(-1), dropout) @ value
+
+    heads = max(1, MOST_SCORES // (each * len(query)))
+    if heads >= query.shape[1]:
+        return mixed(query, key, value)
+    return torch.cat(list(map(mixed, *(x.split(heads, 1) for x in (query, key, value)))), 1)
 
 
 def attend(

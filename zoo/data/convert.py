@@ -83,11 +83,15 @@ def convert(files: Sequence[Path], setup: Setup, out: Path, tasks: Sequence[str]
     return Converted(str(out), *counts, dict(+dropped), formats)
 
 
-def _headers(table: Table, export: Export, setup: Setup) -> dict[str, str]:
+def _headers(table: Table, export: Export, setup: Setup, images: ImageFolder) -> dict[str, str]:
     """The column that holds each field that this file has."""
     headers = {}
     for name in FIELDS:
         usual = [*export.columns.get(name, ()), *([] if name == "fixation" else [name])]
+        if name == "image":  # Of a medium's name and a stimulus's, take the one that names files.
+            usual.sort(
+                key=lambda header: not any(map(images.matching, set(table.text(header, ""))))
+            )
         if name in setup.columns:
             headers[name] = table.header(setup.columns[name])
         elif found := table.find(*usual):
@@ -100,7 +104,7 @@ def _headers(table: Table, export: Export, setup: Setup) -> dict[str, str]:
 def _fixations(
     table: Table, export: Export, setup: Setup, images: ImageFolder, dropped: Counter[str]
 ) -> pd.DataFrame:
-    headers = _headers(table, export, setup)
+    headers = _headers(table, export, setup, images)
     on_screen = setup.screen or setup.placement
     units = export.units(table, headers["x"]) or Units(
         "screen" if on_screen else "image", setup.fractions
@@ -111,7 +115,6 @@ def _fixations(
     table = export.fixations(table, dropped)
     rows = _named(table, export, headers, images)
     if "fixation" in headers:
-        rows = rows.assign(fixation=table.text(headers["fixation"]))
         rows = rows.groupby(["viewing", "fixation"], sort=False, as_index=False).last()
     rows = _with_images(table, rows, images, setup.skip_missing, dropped)
     names = sorted(set(rows.image))
@@ -159,6 +162,13 @@ def _named(
     }
     rows = pd.DataFrame(texts | numbers, index=table.frame.index)
     rows["duration"] = (rows.duration * export.milliseconds).round(3)
+    if "fixation" in headers:
+        rows["fixation"] = table.text(headers["fixation"])
+        # A row for an event, such as a key press, may name no image in the midst of a fixation.
+        named = rows.image != ""
+        rows = rows[
+            named | ~named.groupby([rows.subject, rows.trial, rows.fixation]).transform("any")
+        ]
     shown = rows[list(defaults)].apply(lambda column: column.astype(str).str.casefold())
     if "trial" not in headers or "fixation" in headers:
         # With no trial numbers to go by, an image that a viewer comes back to is a new viewing.

@@ -79,7 +79,7 @@ class Table:
         """A column with decimal points or commas, and NaN where a value is missing."""
         cells = self.frame[self.header(name)]
         try:
-            return cells.to_numpy(object).astype(np.float64)
+            return self._unless_grouped(cells.to_numpy(object).astype(np.float64), cells, name)
         except ValueError:
             cells = cells.str.replace(r"\s|^'|(?<=\d)['’](?=\d{3})", "", regex=True)
         cells = cells.str.replace("−", "-")
@@ -87,7 +87,18 @@ class Table:
         values = pd.to_numeric(self._with_points(cells, name), errors="coerce")
         if values.isna().any():
             raise self._fault(cells[values.isna()], name, "is not a number.")
+        values[:] = self._unless_grouped(values.to_numpy(np.float64), cells, name)
         return values.reindex(self.frame.index).to_numpy(np.float64)
+
+    def _unless_grouped(self, values: np.ndarray, cells: pd.Series, name: str) -> np.ndarray:
+        """Among whole hundreds, a few values like 1.215 may well be thousands."""
+        broken = np.isfinite(values) & (values != np.floor(values))
+        if broken.any() and (np.abs(values[broken]) < 10).all() and (values >= 100).any():
+            odd = cells[broken].str.strip()
+            if odd.str.fullmatch(GROUPED.format(r"\.")).all():
+                why = "could have a decimal point or a thousands separator. Save it with neither."
+                raise self._fault(odd, name, why)
+        return values
 
     def _with_points(self, cells: pd.Series, name: str) -> pd.Series:
         """Decide from the whole column whether a comma marks decimals or thousands."""

@@ -10,7 +10,7 @@ from zoo.checkpoints.store import Checkpoint, Training
 from zoo.data.partition import Partition, check_protocol
 from zoo.data.partition import partition as make_partition
 from zoo.data.priors import Prior
-from zoo.data.records import Case, Dataset, clean_task
+from zoo.data.records import DEFAULT_TASK, Case, Dataset, clean_task
 from zoo.data.sources import GENERATED, by_branch, check_images, open_dataset
 from zoo.encoder import Encoder
 from zoo.errors import ZooError, listing, unknown
@@ -130,6 +130,11 @@ def _wordings(
     wordings = {clean_task(task): list(map(clean_task, words)) for task, words in lists.items()}
     for task in wordings.keys() - set(tasks):
         raise unknown("task", task, tasks)
+    if not wordings and len(encoder.prompts) == 1 and not all(map(encoder.accepts, tasks)):
+        [only] = encoder.prompts
+        if len(tasks) == 1 or only == DEFAULT_TASK:
+            notes.append(f"The branch knows only '{only}', and is given that for every task.")
+            return {task: [only] for task in tasks}
     if new := [p for t in tasks for p in wordings.get(t) or [t] if p not in encoder.prompts]:
         try:
             encoder.require(new)

@@ -157,7 +157,7 @@ class DeformableLayer(nn.Module):
         self.offsets = nn.Linear(width, 2 * samples)  # All x, then all y.
         self.attention, self.value = nn.Linear(width, samples), nn.Linear(width, width)
         self.after = PostNorm(width, feedforward)
-        # As in Deformable DETR, each head starts by looking 1 to 4 cells along a direction of its own.
+        # As in Deformable DETR, each head starts 1 to 4 cells along a direction of its own.
         angles = torch.arange(HEADS) * (2 * math.pi / HEADS)
         directions = functional.normalize(torch.stack([angles.cos(), angles.sin()]), math.inf, 0)
         reach = torch.arange(1.0, POINTS + 1).repeat(LEVELS)

@@ -1,6 +1,7 @@
 """Any model of timm that gives feature maps."""
 
 import timm
+from timm.models.resnet import Bottleneck
 from torch import Tensor, nn
 
 from zoo.checkpoints.store import load_exactly
@@ -26,6 +27,9 @@ class FeatureMaps(nn.Module):
         settings, info = self.network.pretrained_cfg, self.network.feature_info
         self.normalize = Normalize(settings["mean"], settings["std"])
         self.is_resnet = timm.models.is_model_in_modules(name, ["resnet"])
+        for block in self.network.modules():
+            if self.is_resnet and type(block) is Bottleneck and type(block.bn1) is nn.BatchNorm2d:
+                block.activations = {"conv1": "act1", "conv2": "act2"}
         self.channels_last = "NHWC" in str(getattr(self.network, "output_fmt", ""))
         self.fixed_size = settings["input_size"][1:] if settings.get("fixed_input_size") else None
         self.picks = {s: i for i, s in enumerate(info.reduction()) if s >= FINEST_STRIDE}

@@ -56,6 +56,7 @@ class Yolo(Backbone):
 
     def __init__(self, *, weights: str | None = "yolov5su", frozen: bool = True) -> None:
         with contained():
+            from ultralytics.nn.modules import Conv
             from ultralytics.nn.tasks import parse_model, yaml_model_load
 
             layout = yaml_model_load("yolov5s.yaml") | {"head": []}
@@ -66,8 +67,8 @@ class Yolo(Backbone):
             elif isinstance(module, nn.Conv2d):
                 # BatchNorm's statistics stay fixed, so random weights must keep the scale.
                 nn.init.kaiming_normal_(module.weight)
-            elif isinstance(module, nn.SiLU):
-                module.inplace = True
+            elif type(module) is Conv:
+                vars(module)["activations"] = {"conv": "act"}
         self.weights = weights
         stages = [
             Stage(name, self.layers[layers], [before], [name], foldable=True)

@@ -42,7 +42,9 @@ class MemoryLayer(Attention):
         marked = tokens + marks
         return self.query(marked), self.key(marked), self.value(tokens)
 
-    def forward(self, tokens: Tensor, projected: tuple[Tensor, ...], valid: Tensor) -> Tensor:
+    def forward(
+        self, tokens: Tensor, projected: tuple[Tensor, ...], valid: Tensor | None
+    ) -> Tensor:
         query, key, value = projected
         return self.after(tokens, attend(query, key, value, self.heads, valid))
 
@@ -51,7 +53,9 @@ class QueryLayer(Attention):
     """One query [S, D] reads the memory. Keys and values are never formed: their weights are
     applied to the query, and to the mixed memory, instead."""
 
-    def forward(self, query: Tensor, memory: Tensor, marked: Tensor, valid: Tensor) -> Tensor:
+    def forward(
+        self, query: Tensor, memory: Tensor, marked: Tensor, valid: Tensor | None
+    ) -> Tensor:
         asked = self.query(query).unflatten(1, (self.heads, -1)).transpose(0, 1)
         keys, values = (x.weight.unflatten(0, (self.heads, -1)) for x in (self.key, self.value))
         probes = (asked @ keys).transpose(0, 1)  # [S, heads, D]
@@ -69,7 +73,9 @@ class Aggregation(nn.ModuleList):
         super().__init__(layers)
         self.base = nn.Parameter(0.02 * torch.randn(width))  # The query when there is no task.
 
-    def forward(self, query: Tensor, memory: Tensor, marked: Tensor, valid: Tensor) -> Tensor:
+    def forward(
+        self, query: Tensor, memory: Tensor, marked: Tensor, valid: Tensor | None
+    ) -> Tensor:
         query = query + self.base
         for layer in self:
             query = layer(query, memory, marked, valid)
@@ -177,7 +183,7 @@ class Foveated(Fusion):
         foveal = fused.at(states.history).to(dtype)
         ranks = (self.foveal + self.ranks[: foveal.shape[1]]).to(dtype)
         marks = torch.cat([self.peripheral.to(dtype).expand(periphery, -1), ranks])
-        valid = functional.pad(states.valid, (periphery, 0), value=True)
+        valid = functional.pad(states.valid, (periphery, 0), value=True) if states.padded else None
         shared, own = (
             (prepared.periphery, *prepared.projected),
             (foveal, *self.first.project(foveal, ranks)),
