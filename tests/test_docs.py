@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 import typer
-from helpers import ROOT, cli, picture, python
 
+from helpers import ROOT, cli, picture, python
 from zoo.registry import catalog
 from zoo_cli.app import app
 
@@ -31,7 +31,10 @@ def commands(group=None, path=()):
         if hasattr(command, "commands"):
             yield from commands(command, (*path, name))
         else:
-            yield (*path, name), {word for option in command.params for word in option.opts if word[0] == "-"}
+            yield (
+                (*path, name),
+                {word for option in command.params for word in option.opts if word[0] == "-"},
+            )
 
 
 @pytest.fixture
@@ -49,7 +52,9 @@ def tutorial(monkeypatch, tmp_path):
     catalog.cache_clear()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name
+)
 def test_the_commands_run(page, tutorial):
     picture("photo.jpg"), shutil.copytree(ROOT / "tests" / "trackers", "tests/trackers")
     for program, *words in lines(page, "sh"):

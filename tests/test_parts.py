@@ -216,6 +216,11 @@ def test_the_map_loss_is_kl_plus_one_less_the_correlation():
     )
 
 
+def test_a_pattern_that_the_map_loss_cannot_see_stays_out_of_the_density():
+    checkers = 5.0 * torch.tensor([1, -1, -1, 1]).repeat(24).expand(1, 96, 96)
+    assert KlCc().log_weights(checkers).std() < 1e-5
+
+
 def test_dropout_drops_its_share_and_keeps_the_mean():
     dropped = layers.drop(torch.ones(400_001), 0.1)
     assert float((dropped == 0).float().mean()) == pytest.approx(0.1, abs=0.003)

@@ -29,9 +29,21 @@ FORMULAS: dict[Any, Callable[..., int]] = {
     aten._embedding_bag_forward_only: lambda table, indices, *_: indices.numel() * table.shape[1],
     aten.grid_sampler_2d: lambda maps, grid, *_: 4 * maps.shape[1] * grid.numel() // 2,
 }
+# Operations that only make, move or index values.
 MOVING = (
     *("arange", "cat", "clone", "constant_pad", "copy", "embedding", "empty", "fill", "flip"),
-    *("full", "gather", "index", "local_scalar", "new_", "ones", "pixel_", "repeat", "scalar_"),
+    *(
+        "floor_divide",
+        "full",
+        "gather",
+        "index",
+        "local_scalar",
+        "new_",
+        "ones",
+        "pixel_",
+        "repeat",
+        "scalar_",
+    ),
     *("split", "stack", "to_copy", "unsafe_", "zero"),
 )
 

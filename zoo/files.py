@@ -67,6 +67,14 @@ def slug(text: str) -> str:
     return re.sub(r"\W+", "-", text).strip("-").encode()[:100].decode(errors="ignore") or "x"
 
 
+def is_local(value: object) -> bool:
+    """Whether an option's value is a path of this machine, and not a URL or a name on the hub."""
+    if not isinstance(value, str) or re.match(r"https?://", value):
+        return False
+    looks_so = re.search(r"^[/~]|^\.\.?/|\\|/.*/|\.(pth?|pkl|safetensors)$", value)
+    return bool(looks_so) or ("/" in value and os.path.lexists(value))
+
+
 def is_taken(path: Path) -> bool:
     return any(path.iterdir()) if path.is_dir() else path.exists()
 

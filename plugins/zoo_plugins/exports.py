@@ -70,6 +70,7 @@ class Gazepoint(Export):
         "image": ["MEDIA_NAME"],
         "trial": ["MEDIA_ID"],
         "fixation": ["FPOGID"],
+        "valid": ["FPOGV"],
     }
     milliseconds = 1000.0
 

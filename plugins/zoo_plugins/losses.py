@@ -26,15 +26,23 @@ class KlCc(Loss):
         super().__init__()
         self.link, self.cc, self.grid = link, cc, grid
 
+    def _pooled(self, logits: Tensor) -> Tensor:
+        """The density on the grid that the loss sees, which is never finer than the output."""
+        weights = super().log_weights(logits).flatten(1).softmax(1).view_as(logits)
+        height, width = (min(side, self.grid or side) for side in logits.shape[1:])
+        return functional.adaptive_avg_pool2d(weights, (height, width))
+
+    def log_weights(self, logits: Tensor) -> Tensor:
+        """Nothing holds down patterns finer than the grid, so the density passes through it."""
+        if self.grid is None:
+            return super().log_weights(logits)
+        pooled = self._pooled(logits)[:, None]
+        return functional.interpolate(pooled, logits.shape[1:], mode="bilinear")[:, 0].log()
+
     def forward(self, logits: Tensor, targets: Targets) -> Tensor:
-        shape = (self.grid, self.grid) if self.grid else (logits.shape[1], logits.shape[2])
-
-        def density(maps: Tensor) -> Tensor:
-            flat = functional.adaptive_avg_pool2d(maps, shape).flatten(1) + 1e-12
-            return flat / flat.sum(1, keepdim=True)
-
-        weights = self.log_weights(logits).flatten(1).softmax(1).view_as(logits)
-        predicted, truth = density(weights), density(targets.values)
+        pooled = self._pooled(logits)
+        maps = pooled, functional.adaptive_avg_pool2d(targets.values, pooled.shape[1:])
+        predicted, truth = (functional.normalize(x.flatten(1) + 1e-12, 1) for x in maps)
         kl = (truth * (truth.log() - predicted.log())).sum(1)
         first, second = (x * x.shape[1] - 1 for x in (predicted, truth))
         return kl + self.cc * (1 - functional.cosine_similarity(first, second))

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from zoo.checkpoints.store import Checkpoint, can_be_slim, is_local, load, save
+from zoo.checkpoints.store import Checkpoint, can_be_slim, load, save
 from zoo.compute import Compute
 from zoo.costs import count
 from zoo.data.sources import Sources, by_branch
 from zoo.errors import ZooError, brief
-from zoo.files import new_folder, refuse_taken
+from zoo.files import is_local, new_folder, refuse_taken
 from zoo.predictor import Predictor
 from zoo.spec import BRANCH_PARTS, Part, Spec
 
@@ -53,13 +53,14 @@ def _without_paths(checkpoint: Checkpoint) -> Checkpoint:
     """A local file or folder in the spec keeps only its name."""
 
     def short(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: short(item) for key, item in value.items()}
         if isinstance(value, list):
             return [short(item) for item in value]
         return f"./{PureWindowsPath(value).name}" if is_local(value) else value
 
     def parts(section: Any, kinds: tuple[str, ...]) -> dict[str, Part]:
-        dumps = {kind: getattr(section, kind).model_dump() for kind in kinds}
-        return {kind: Part(**{k: short(v) for k, v in d.items()}) for kind, d in dumps.items()}
+        return {kind: Part(**short(getattr(section, kind).model_dump())) for kind in kinds}
 
     spec: Spec = checkpoint.model.spec
     branches = {n: b.model_copy(update=parts(b, BRANCH_PARTS)) for n, b in spec.branches.items()}

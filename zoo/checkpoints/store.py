@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from zoo.cache import fingerprint, serialize
 from zoo.data.priors import Prior
 from zoo.errors import ZooError, brief, listing
-from zoo.files import read_json, write_bytes, write_text
+from zoo.files import is_local, read_json, write_bytes, write_text
 from zoo.model import Model
 from zoo.parts import create
 from zoo.registry import catalog
@@ -75,22 +75,10 @@ class Checkpoint:
     trained_images: frozenset[str] = frozenset()  # Content hashes, over all branches.
 
 
-def is_local(value: object) -> bool:
-    """Whether an option names a file or folder of this machine, not something on the hub."""
-    if not isinstance(value, str) or not value or "\n" in value or len(value) > 4096:
-        return False
-    return (
-        value.startswith(("/", "~", "."))
-        or "\\" in value
-        or value.count("/") > 1
-        or ("/" in value and Path(value).exists())
-        or value.endswith((".pt", ".pth", ".pkl", ".safetensors"))
-    )
-
-
 def can_be_slim(model: Model) -> bool:
-    weights = model.spec.backbone.options.get("weights")
-    return weights not in (None, "none") and not is_local(weights) and bool(model.fixed_tensors())
+    weights = model.spec.backbone.options.get("weights") or "none"
+    fetched = weights != "none" and not is_local(weights) and not Path(weights).exists()
+    return fetched and bool(model.fixed_tensors())
 
 
 def save(

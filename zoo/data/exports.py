@@ -22,7 +22,8 @@ class Units:
 
 class Export:
     signature: ClassVar[Sequence[str]] = ()  # Any of these columns marks a file as this vendor's.
-    columns: ClassVar[Columns] = {}  # The headers to try for a field, before the field's own name.
+    # The headers to try for a field, before its own name. Only columns named here are read.
+    columns: ClassVar[Columns] = {}
     milliseconds: ClassVar[float] = 1.0  # In one unit of `duration`.
 
     def units(self, table: Table, x: str) -> Units | None:

@@ -1,5 +1,6 @@
 """The one reader of tables."""
 
+import csv
 import io
 import itertools
 import re
@@ -18,7 +19,7 @@ from zoo.errors import ZooError, brief, listing
 from zoo.files import read_text
 
 DELIMITERS = ",;\t|"
-TITLE_LINES = 100
+TITLE_LINES, SPARE_CELLS, CELLS_AT_ONCE = 100, 3, 1_000_000
 MISSING = ["", ".", "-", "na", "n/a", "nan", "null", "none", "#n/a", "undefined"]
 FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:{0}\d{{3}})+"
@@ -35,6 +36,7 @@ class Table:
 
     path: Path
     frame: pd.DataFrame
+    headers: list[str]  # All that the file has, read or not.
 
     def find(self, *names: str) -> str | None:
         """The header of the first of `names` that the table has."""
@@ -50,12 +52,12 @@ class Table:
         if (found := self.find(name)) is None:
             raise ZooError(
                 f"{self.path} has no column '{name}'. {hint}"
-                f"Its columns are: {listing(filter(None, self.frame.columns), 200)}."
+                f"Its columns are: {listing(filter(None, self.headers), 200)}."
             )
         return found
 
     def where(self, rows: pd.Series | np.ndarray) -> "Table":
-        return Table(self.path, self.frame[rows])
+        return Table(self.path, self.frame[rows], self.headers)
 
     def text(self, name: str, default: str | None = None) -> pd.Series:
         """A column, or `default` in every row if there is none."""
@@ -120,8 +122,8 @@ class Table:
 
 
 def read_table(path: Path, expected: Iterable[str]) -> Table:
-    """The table whose header is the line that has most of the `expected` column names."""
-    text = io.StringIO(read_text(path), newline=None)
+    """The `expected` columns of the table, whose header is the line that has most of them."""
+    text = io.TextIOWrapper(io.BytesIO(read_text(path).encode()), "utf-8")
     keys, lines = set(map(column_key, expected)), list(itertools.islice(text, TITLE_LINES))
 
     def likeness(line: str) -> tuple[int, int]:
@@ -132,39 +134,51 @@ def read_table(path: Path, expected: Iterable[str]) -> Table:
         raise ZooError(f"{path} is empty.")
     if lines[0].startswith(("PK\x03\x04", "ÐÏ")) or "\0" in lines[0]:
         raise ZooError(f"{path} is a workbook or another binary file. Save it as CSV.")
-    top = lines.index(max(lines, key=likeness))
-    dialect = clevercsv.Sniffer().sniff(lines[top][:10_000], delimiters=list(DELIMITERS))
-    text.seek(sum(map(len, lines[:top])))
+    header = max(filter(str.strip, lines), key=likeness)
+    dialect = clevercsv.Sniffer().sniff(header[:10_000], delimiters=list(DELIMITERS))
+    delimiter, top = (dialect and dialect.delimiter) or ",", lines.index(header)
+    headers = [
+        name.strip()
+        for name in next(csv.reader([header], delimiter=delimiter, skipinitialspace=True))
+    ]
+    wanted = [n for n, name in enumerate(headers) if column_key(name) in keys]
+    text.seek(0)
+    for _ in range(top):
+        text.readline()
     try:
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-            delimiter = (dialect and dialect.delimiter) or ","
-            frame = pd.read_csv(
+            chunks = pd.read_csv(
                 text,
                 sep=delimiter,
-                names=range(lines[top].count(delimiter) + 2),
+                names=range(len(headers) + SPARE_CELLS),
                 index_col=False,
                 dtype=object,
                 na_filter=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
+                chunksize=CELLS_AT_ONCE // len(headers) + 1,
             )
+            numbered = (chunk.set_axis(chunk.index + top + 1) for chunk in chunks)
+            frame = pd.concat(_rows(path, chunk, headers)[wanted] for chunk in numbered)
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
         raise ZooError(f"{path} has rows that do not fit its header: {brief(error)}") from error
-    return _tidied(path, frame.set_axis(frame.index + top + 1))
+    return Table(path, frame.set_axis([headers[n] for n in wanted], axis=1), headers)
 
 
-def _tidied(path: Path, frame: pd.DataFrame) -> Table:
-    """Headers from the first row, less empty rows and repeats of the header."""
-    cells = frame.to_numpy()
-    headers, last = [name.strip() for name in cells[0]], int(np.flatnonzero(cells[0] != "")[-1])
-    spilled = np.flatnonzero((cells[:, last + 1 :] != "").any(1))
-    if len(spilled):
-        raise ZooError(
-            f"{path}, line {frame.index[spilled[0]]}: more cells than the header has. "
-            "Is a decimal comma, or a comma in a name, not in quotes?"
-        )
-    kept = cells[:, last] != cells[0, last]
-    kept[~kept] = (cells[~kept] != cells[0]).any(1)
-    for row in np.flatnonzero([not cell.strip() for cell in cells[:, 0]]):
-        kept[row] &= any(cell.strip() for cell in cells[row])
-    return Table(path, frame[kept].set_axis(headers, axis=1))
+def _rows(path: Path, frame: pd.DataFrame, headers: list[str]) -> pd.DataFrame:
+    """`frame` less its empty rows, and the header and any repeats of it."""
+    cells, width = (
+        frame.to_numpy(),
+        max((n for n, name in enumerate(headers, 1) if name), default=1),
+    )
+    for row in np.flatnonzero((cells[:, width:] != "").any(1)):
+        if "".join(cells[row, width:]).strip():
+            raise ZooError(
+                f"{path}, line {frame.index[row]}: more cells than the header has. "
+                "Is a decimal comma, or a comma in a name, not in quotes?"
+            )
+    kept = np.array([cell.strip() not in ("", headers[0]) for cell in cells[:, 0]], bool)
+    for row in np.flatnonzero(~kept):
+        values = [cell.strip() for cell in cells[row, :width]]
+        kept[row] = any(values) and values != headers[:width]
+    return frame[kept]

@@ -7,8 +7,8 @@ from zoo_cli.views import score_table
 
 def run(out: Out = None, device: Device = None, precision: Precision = "auto") -> Reply:
     """The whole job on built-in data, with pictures."""
-    from zoo.demo import demo
     from zoo.files import free_path
+    from zoo_cli.tour import demo
 
     result = demo(out or free_path(Path("demo")), device=device, precision=precision)
     table = score_table("On generated scenes, with simulated viewers", result["scores"])

@@ -25,42 +25,42 @@ def _lists(path: Path) -> list[Path]:
     return sorted(file for file in named if "split2" not in file.name.lower())
 
 
+def _condition(record: dict[str, Any]) -> str:
+    return record["condition"].strip().lower()
+
+
 class Coco:
     def matches(self, path: Path) -> bool:
         return bool(_lists(path))
 
     def read(self, path: Path, branch: str | None) -> Dataset:
         root = path.parent if path.is_file() else path
-        images, dropped = (
-            ImageFolder(root / "images" if (root / "images").is_dir() else root),
-            Counter[str](),
-        )
-        found: dict[bool, list[tuple[Trial, str]]] = {True: [], False: []}
+        images = ImageFolder(root / "images" if (root / "images").is_dir() else root)
+        lists: dict[bool, dict[Path, Any]] = {True: {}, False: {}}  # By whether it is free viewing.
         for file in _lists(path):
             with fields_of(file):
                 records = read_json(file)
-                for record, trial in zip(records, _trials(records, images, dropped), strict=True):
-                    if trial:
-                        part = PARTS[record.get("split", "test").strip().lower()]
-                        found[trial.task == DEFAULT_TASK].append((trial, part))
-        free = not found[False] or (branch == "freeview" and bool(found[True]))
+                lists[all(_condition(record) == "freeview" for record in records)][file] = records
+        free = not lists[False] or (branch == "freeview" and bool(lists[True]))
+        found, dropped = [], Counter[str]()
+        for file, records in lists[free].items():
+            with fields_of(file):
+                found += _trials(records, images, dropped)
         name = "coco-freeview" if free else "coco-search18"
         return collect(
             name,
             images,
-            [trial for trial, _ in found[free]],
+            [trial for trial, _ in found],
             dropped=dropped,
-            parts=tuple(dict.fromkeys((trial.image, part) for trial, part in found[free])),
+            parts=tuple(dict.fromkeys((trial.image, part) for trial, part in found)),
             credit=catalog().get("dataset", name).load()["citation"],
         )
 
 
 def _trials(
     records: list[dict[str, Any]], images: ImageFolder, dropped: Counter[str]
-) -> list[Trial | None]:
-    """Copies rescaled to 512×320 circulate, some with their boxes left at the display's size."""
-    if not isinstance(records, list):
-        raise TypeError("it is not a list")
+) -> list[tuple[Trial, str]]:
+    """Each with its part. Copies at 512×320 circulate, some with boxes at the display's size."""
     paths = [paired(record["X"], record["Y"], dropped) for record in records]
     boxes = np.array([record.get("bbox") or [np.nan] * 4 for record in records], float).reshape(
         -1, 4
@@ -74,9 +74,9 @@ def _trials(
     frame = SMALL if is_small(np.concatenate([np.empty((0, 2)), *paths])) else DISPLAY
     if frame == SMALL and not is_small(boxes[:, 2:]):
         boxes *= SMALL[0] / DISPLAY[0]
-    trials: list[Trial | None] = []
+    trials: list[tuple[Trial, str]] = []
     for record, points, box in zip(records, paths, boxes.tolist(), strict=True):
-        condition = record["condition"].strip().lower()
+        condition = _condition(record)
         task = (
             DEFAULT_TASK
             if condition == "freeview"
@@ -89,11 +89,11 @@ def _trials(
             hits = np.flatnonzero(inside(points[1:], target))
             if not len(hits):
                 dropped["trial that never reached its target"] += 1
-                trials.append(None)
                 continue
             points = points[: hits[0] + 2]
         name = _image(images, record["name"], task)
-        trials.append(Trial(name, points, str(record["subject"]), task, target=target, frame=frame))
+        trial = Trial(name, points, str(record["subject"]), task, target=target, frame=frame)
+        trials.append((trial, PARTS[record.get("split", "test").strip().lower()]))
     return trials
 
 

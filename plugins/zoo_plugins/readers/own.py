@@ -48,7 +48,7 @@ def _same(column: pd.Series, key: object) -> np.ndarray:
 
 
 def _trials(folder: Path, images: ImageFolder, dropped: Counter[str]) -> list[Trial]:
-    table = _rows(folder / "fixations.csv", ["subject", "trial", "x", "y", "duration"], dropped)
+    table = _rows(folder / "fixations.csv", ["subject", "trial", "x", "y", "ended"], dropped)
     points = np.stack([table.numbers("x"), table.numbers("y")], 1)
     image, subject, task = table.text("image"), table.text("subject", ""), table.text("task", "")
     keys = {

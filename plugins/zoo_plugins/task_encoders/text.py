@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from zoo.cache import TensorCache
-from zoo.checkpoints.store import is_local
 from zoo.errors import ZooError, brief
+from zoo.files import is_local
 from zoo.interfaces import TaskEncoder
 
 Embedder = Callable[[str], Tensor]

@@ -1,10 +1,8 @@
-"""The whole job on built-in data, written against the public API."""
+"""The whole job on built-in data, as `zoo demo` shows it."""
 
 import logging
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 import zoo
 from zoo.data.images import load_rgb
@@ -58,6 +56,6 @@ def _prompts(checkpoint: Path, path: Path, machine: dict[str, Any]) -> None:
     model, dataset = zoo.load(checkpoint, **machine), open_dataset(GENERATED)
     panels = []
     for case in partition(dataset).select(dataset, "test")[:6]:
-        density: np.ndarray = model.predict(case.stimulus.path, case.task).coarse.grid
+        density = model.predict(case.stimulus.path, case.task).coarse.grid
         panels.append((f'"{case.task}"', heat_overlay(load_rgb(case.stimulus.path), density)))
     save_png(path, sheet(panels, 3))
