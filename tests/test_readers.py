@@ -115,6 +115,13 @@ def test_coco_as_published_and_as_rescaled(points, boxes, size):
     assert (free.task, len(free.scanpaths[0].points)) == ("free viewing", 4)
 
 
+def test_coco_with_an_unknown_condition_is_refused():
+    write_coco()
+    file = Path("coco/coco_search18_fixations_TP_train_split1.json")
+    file.write_text(file.read_text().replace("present", "presnt"))
+    assert "'presnt'" in refusal("data", "check", "coco")
+
+
 def test_an_image_in_two_parts_is_reported_and_kept_out_of_the_later():
     write_coco()
     found = document("data", "check", "coco")

@@ -13,6 +13,7 @@ from zoo.files import read_json
 from zoo.registry import catalog
 
 DISPLAY, SMALL = (1680.0, 1050.0), (512.0, 320.0)
+CONDITIONS = ("present", "absent", "freeview")
 PARTS = {"train": "train", "valid": "val", "val": "val", "validation": "val", "test": "test"}
 
 
@@ -26,7 +27,12 @@ def _lists(path: Path) -> list[Path]:
 
 
 def _condition(record: dict[str, Any]) -> str:
-    return record["condition"].strip().lower()
+    condition = record["condition"].strip().lower()
+    if condition not in CONDITIONS:
+        raise KeyError(condition)
+    if condition != "freeview" and not record["task"].strip():
+        raise KeyError("task")
+    return condition
 
 
 class Coco:
