@@ -71,6 +71,11 @@ presets:
 
   glance:
     summary: "Glance: three small heads on frozen DINOv2, for maps, free viewing and search."
+    notes: >-
+      As shipped, it knows photographs only. The saliency branch knows four prompts and their
+      paraphrases, and the paraphrases that trained it are model-written; other prompts act as blends
+      of the four. The search branch is told no target: it knows how people scan a room, not where a
+      thing is.
     input: {size: [448, 336], keep_aspect: true}
     backbone: {part: dinov2, layers: [3, 6, 8, 10, 12]}
     split: ls
@@ -87,10 +92,13 @@ presets:
       states: 64
       flip: true
       validate_every: 1000
-    scanpath: {max_fixations: 20, stop: sample}
+    scanpath: {stop: sample}
     branches:
       freeview:
-        train: {epochs: 8}
+        fusion: {dropout: 0.4}
+        decoder: {components: 5}
+        scanpath: {max_fixations: 10, temperature: 0.65}
+        train: {epochs: 4}
       saliency:
         task_encoder: sbert
         fusion: {memory: 0}
@@ -99,7 +107,8 @@ presets:
         tasks: *albayrak
         scanpath: {max_fixations: 10}
         train:
-          epochs: 20
+          epochs: 8
+          start_from: freeview
           states: 4
           # The paraphrases are model-written.
           paraphrases:
@@ -136,7 +145,8 @@ presets:
       search:
         tasks: [search]
         scanpath: {max_fixations: 12}
-        train: {epochs: 10}
+        fusion: {dropout: 0.5}
+        train: {epochs: 3, lr: 1.0e-3, start_from: freeview}
     flags:
       no-image: {input.blank: true}
     quick: {train.epochs: 4}

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -29,6 +30,13 @@ class Metric:
     function: Callable[[Any, Truth], float]
     on: str
     lower_is_better: bool
+
+
+class Value(NamedTuple):
+    metric: str
+    total: float
+    weight: float
+    skipped: str = ""
 
 
 class Score(NamedTuple):
@@ -100,14 +108,14 @@ class Scorer:
         paths = [path for path in case.scanpaths if len(path.points) > 1]
         for name, row in rows.items():
             calls = [*self._densities(row, paths, truth), *self._scanpaths(row, paths, truth, seed)]
-            yield from self._sums(name, case, calls)
+            yield from _sums(name, case, calls)
         if self.baselines:
-            yield from self._sums("human", case, self._people(truth))
+            yield from _sums("human", case, self._people(truth))
 
     def _wants(self, level: str) -> bool:
         return any(metric.on == level for metric in self.metrics.values())
 
-    def _densities(self, row: Row, paths: Sequence[Scanpath], truth: Truth) -> Iterator[Score]:
+    def _densities(self, row: Row, paths: Sequence[Scanpath], truth: Truth) -> Iterator[Value]:
         if self._wants("map"):
             yield from self._apply("map", row.density(), truth, 1)
         if self._wants("fixation") and paths:
@@ -117,7 +125,7 @@ class Scorer:
 
     def _scanpaths(
         self, row: Row, paths: Sequence[Scanpath], truth: Truth, seed: list[int]
-    ) -> Iterator[Score]:
+    ) -> Iterator[Value]:
         if not (self._wants("scanpath") and paths):
             return
         greedy, target = self.protocol == "paper", truth.case.target
@@ -128,7 +136,7 @@ class Scorer:
         people = dataclasses.replace(truth, scanpaths=[path.points[1:] for path in paths])
         yield from self._apply("scanpath", predicted, people, 1)
 
-    def _people(self, truth: Truth) -> Iterator[Score]:
+    def _people(self, truth: Truth) -> Iterator[Value]:
         """Each viewer against the others. Over maps and scanpaths, a case still weighs 1 in all."""
         count = len({path.subject for path in truth.case.scanpaths if len(path.points) > 1})
         for viewer in viewers(truth.case):
@@ -141,7 +149,7 @@ class Scorer:
 
     def _apply(
         self, level: str, prediction: object, truth: Truth, weight: float
-    ) -> Iterator[Score]:
+    ) -> Iterator[Value]:
         for name, metric in self.metrics.items():
             if metric.on == level:
                 try:
@@ -149,19 +157,17 @@ class Scorer:
                     if not math.isfinite(value):
                         raise Unavailable("its value is not finite")
                 except Unavailable as reason:
-                    yield Score("", name, "", "", 0, 0, str(reason))
+                    yield Value(name, 0, 0, str(reason))
                 else:
-                    yield Score("", name, "", "", value * weight, weight)
+                    yield Value(name, value * weight, weight)
 
-    def _sums(self, row: str, case: Case, values: Iterable[Score]) -> Iterable[Score]:
-        sums: dict[str, Score] = {}
-        for value in values:
-            old = sums.get(value.metric) or Score(
-                row, value.metric, case.stimulus.name, case.task, 0, 0
-            )
-            sums[value.metric] = old._replace(
-                total=old.total + value.total,
-                weight=old.weight + value.weight,
-                skipped=old.skipped or value.skipped,
-            )
-        return sums.values()
+
+def _sums(row: str, case: Case, values: Iterable[Value]) -> Iterator[Score]:
+    by_metric = defaultdict(list)
+    for value in values:
+        by_metric[value.metric].append(value)
+    for metric, own in by_metric.items():
+        _, totals, weights, reasons = zip(*own, strict=True)
+        yield Score(
+            row, metric, case.stimulus.name, case.task, sum(totals), sum(weights), max(reasons)
+        )

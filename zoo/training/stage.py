@@ -11,11 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zoo.checkpoints.store import Training, save
+from zoo.checkpoints.store import Training
 from zoo.encoder import Encoder
 from zoo.errors import NotFinite, ZooError
 from zoo.evaluation.scorer import Scorer, metrics_named
-from zoo.files import new_folder
 from zoo.progress import track
 from zoo.training.batches import Batches
 from zoo.training.history import write_history
@@ -180,19 +179,17 @@ class StageTrainer:
         weights = {n: x for n, x in trainer.model.state_dict().items() if n not in fixed}
         run.save(self.progress, model=weights, best=self.best, optimizer=moments)
         current = points[-1] if points and points[-1].step == self.progress.step else None
-        self._export("last", current, {})
+        trainer.export("last", self.job, self._training(current), {})
         if not self.best_is_saved:
-            self._export("best", self._best_point(), self.best)
+            trainer.export("best", self.job, self._training(self._best_point()), self.best)
             self.best_is_saved = True
         if self.progress.history:
             draw = self.progress.step == self.steps or time.monotonic() > self.drawn + CURVE_SECONDS
             write_history(run.folder, self.progress.history, draw)
             self.drawn = time.monotonic() if draw else self.drawn
 
-    def _export(self, name: str, point: Point | None, weights: dict[str, Tensor]) -> None:
-        checkpoint = self.trainer.checkpoint(self.job.branch, self._training(point))
-        with new_folder(self.trainer.run.folder / name, replace=True) as draft:
-            save(checkpoint, draft, self.trainer.slim, weights)
+    def _training(self, point: Point | None) -> Training:
+        return self.trainer.record(self.job, point, stops=self.batches.ends > 0)
 
     def _restore_optimizer(self, moments: dict[str, Tensor]) -> None:
         for entry, value in moments.items():
@@ -201,31 +198,3 @@ class StageTrainer:
             # A fused optimiser needs each moment in its parameter's memory layout.
             like = torch.empty_like(parameter) if value.ndim else value.to(parameter.device)
             self.optimizer.state[parameter][key] = like.copy_(value)
-
-    def _training(self, point: Point | None) -> Training:
-        """The record of this branch's weights as they were at `point`, or as they are now."""
-        plan, dataset = self.trainer.plan, self.job.dataset
-        before = plan.init.branches.get(self.job.branch) if plan.init else None
-        lengths = [len(path.points) - 1 for case in self.job.train for path in case.scanpaths]
-        earlier = sum(training.seconds for training in self.progress.finished.values())
-        return Training(
-            dataset=dataset.name,
-            credit=dataset.credit,
-            simulated=dataset.simulated,
-            protocol=plan.protocol,
-            seed=plan.seed,
-            steps=point.step if point else self.progress.step,
-            seconds=round(self.progress.seconds - earlier, 1),
-            validation={self.metric: point.validation}
-            if point and point.validation is not None
-            else {},
-            earlier=(*before.earlier, f"{before.dataset}. {before.credit}".strip())
-            if before
-            else (),
-            link=self.branch.loss.link,
-            stops=self.batches.ends > 0,
-            median_length=max(
-                1, statistics.median_low(lengths or [self.branch.spec.scanpath.max_fixations])
-            ),
-            parts=dict(self.job.partition.parts),
-        )

@@ -3,17 +3,21 @@
 import contextlib
 import logging
 import signal
+import statistics
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from zoo.checkpoints.store import Checkpoint, Training, can_be_slim
+from torch import Tensor
+
+from zoo.checkpoints.store import Checkpoint, Training, can_be_slim, save
 from zoo.compute import Compute
 from zoo.data.priors import Prior
 from zoo.errors import ZooError
+from zoo.files import new_folder
 from zoo.team import Team, join
-from zoo.training.plan import Plan
-from zoo.training.run import Result, Run, default_folder
+from zoo.training.plan import Job, Plan
+from zoo.training.run import Point, Result, Run, default_folder
 from zoo.training.stage import StageTrainer
 from zoo.training.start import starting_model
 
@@ -106,17 +110,39 @@ class Trainer:
             self.run.finish(result)
         return result
 
-    def checkpoint(self, branch: str, training: Training) -> Checkpoint:
-        """The branches that have weights so far."""
-        init = self.plan.init
-        branches = {name: init.branches[name] for name in self.plan.kept} if init else {}
-        branches |= self.progress.finished | {branch: training}
-        images = {
-            c.stimulus.digest for j in self.plan.jobs if j.branch in branches for c in j.train
-        }
-        return Checkpoint(
-            self.model.only(branches),
-            branches,
-            {name: prior for name, prior in self.priors.items() if name in branches},
-            frozenset(images | (init.trained_images if init else set())),
+    def record(self, job: Job, point: Point | None, stops: bool) -> Training:
+        """How the branch came by its weights as they were at `point`, or as they are now."""
+        plan, branch = self.plan, self.model.branch(job.branch)
+        before = plan.init.branches.get(job.branch) if plan.init else None
+        earlier = [*before.earlier, f"{before.dataset}. {before.credit}".strip()] if before else []
+        lengths = [len(path.points) - 1 for case in job.train for path in case.scanpaths]
+        median = statistics.median_low(lengths or [branch.spec.scanpath.max_fixations])
+        spent = sum(training.seconds for training in self.progress.finished.values())
+        score = {point.metric: point.validation} if point and point.validation is not None else {}
+        return Training(
+            dataset=job.dataset.name,
+            credit=job.dataset.credit,
+            simulated=job.dataset.simulated,
+            protocol=plan.protocol,
+            seed=plan.seed,
+            steps=point.step if point else self.progress.step,
+            seconds=round(self.progress.seconds - spent, 1),
+            validation=score,
+            earlier=tuple(earlier),
+            link=branch.loss.link,
+            stops=stops,
+            median_length=max(1, median),
+            parts=dict(job.partition.parts),
         )
+
+    def export(self, name: str, job: Job, training: Training, weights: dict[str, Tensor]) -> None:
+        """Replace the run's checkpoint `name`, with the branches that have weights so far."""
+        init = self.plan.init
+        branches = {kept: init.branches[kept] for kept in self.plan.kept} if init else {}
+        branches |= self.progress.finished | {job.branch: training}
+        cases = [case for each in self.plan.jobs if each.branch in branches for case in each.train]
+        images = {case.stimulus.digest for case in cases} | (init.trained_images if init else set())
+        priors = {branch: prior for branch, prior in self.priors.items() if branch in branches}
+        checkpoint = Checkpoint(self.model.only(branches), branches, priors, frozenset(images))
+        with new_folder(self.run.folder / name, replace=True) as draft:
+            save(checkpoint, draft, self.slim, weights)
