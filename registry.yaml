@@ -45,6 +45,10 @@ presets:
     train:
       lr: 1.0e-4
       weight_decay: 0.01
+      # The focal loss starts 10,000 times as high as it ends. Unclipped, those first gradients stay
+      # in Adam's second moment and hold the steps down for thousands of updates.
+      clip: 1
+      schedule: cosine
       epochs: 30
       shared_epochs: 15
       images: 2
@@ -67,7 +71,7 @@ presets:
       es_3_3: {split: es_3_3}
       es_2_4: {split: es_2_4}
       es_1_5: {split: es_1_5}
-    quick: {input.size: [256, 160], train.max_steps: 160, train.schedule: cosine}
+    quick: {input.size: [256, 160], train.max_steps: 150}
 
   glance:
     summary: "Glance: three small heads on frozen DINOv2, for maps, free viewing and search."
@@ -97,7 +101,7 @@ presets:
       freeview:
         fusion: {dropout: 0.4}
         decoder: {components: 5}
-        scanpath: {max_fixations: 10, temperature: 0.65}
+        scanpath: {max_fixations: 9, stop: threshold, temperature: 0.6}
         train: {epochs: 4}
       saliency:
         task_encoder: sbert
@@ -156,7 +160,13 @@ weights:
     summary: "Our model of maps, free viewing and search. Ships with the package."
     package: zoo_plugins
     path: weights/glance
-    sha256: eab4bdce19e557aae33de968175a7f8483cef57f82eac61e261c80d9c3db207b
+    sha256: 8d06d0d9ee5be617dfbd56408f097010993475d5fb2970e1e5c64c93e0859aaf
+    licence: MIT for these heads. DINOv2 and all-MiniLM-L6-v2 are Apache-2.0.
+    data: [albayrak, osie, interiors]  # Their credits are under `datasets`, and in the card.
+    scores:  # On the test parts, under the protocol `sound`. The card has all, with intervals.
+      saliency: {cc: 0.716}
+      freeview: {cig: 3.314, ss: 0.343}
+      search: {cig: 1.412}
   hat-tp:
     summary: "The HAT authors' model of target-present search on COCO-Search18. Unverified."
     url: http://vision.cs.stonybrook.edu/~cvlab_download/HAT/HAT_TP.pt

@@ -210,12 +210,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    parser.add_argument("--targets", action="store_true", help="only the rows that have targets")
     options = parser.parse_args()
     data = options.data.resolve()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ["ZOO_CACHE"] = str(Path(scratch, "cache"))
-        for cases in (targets, others):
+        for cases in (targets,) if options.targets else (targets, others):
             for line in cases(data, options.device):
                 print(line, flush=True)
 

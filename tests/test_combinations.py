@@ -33,7 +33,7 @@ def cases(scenes):
     return open_dataset(scenes["search"]).cases[:6]
 
 
-@pytest.mark.parametrize("names", itertools.product(*NAMES.values()), ids="-".join)
+@pytest.mark.parametrize("names", list(itertools.product(*NAMES.values())), ids="-".join)
 def test_a_combination_learns_from_maps_and_from_scanpaths(names, cases):
     parts = dict(zip(NAMES, names, strict=True))
     changes = {

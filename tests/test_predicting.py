@@ -118,6 +118,7 @@ def test_a_model_that_cannot_stop_gives_the_median_length(map_run, photo):
     assert paths[0][0].tolist() == [5, 6]
     assert np.array_equal(paths[0], model.scanpaths(photo, TASK, seed=1, start=(5, 6))[0])
     assert not np.array_equal(paths[0], paths[1])
+    assert len(model.scanpaths(photo, TASK, max_fixations=11)[0]) == 12
 
 
 def test_the_command_writes_what_the_api_returns(hat_run, photo):

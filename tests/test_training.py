@@ -121,6 +121,11 @@ def test_training_one_branch_again_leaves_the_other_as_it_was(hat_run, scenes, p
     np.testing.assert_array_equal(before, after)
 
 
+def test_kept_branches_keep_their_input(hat_run, scenes):
+    words = ("--init", hat_run, "--data", scenes["search"], "--set", "input.blank=true")
+    assert "input cannot change" in refusal("train", "hat", *sets(TINY_HAT), *words)
+
+
 def test_without_data_a_short_run_says_that_it_is_simulated():
     result = cli("train", "tdsal", *sets(TINY_MAPS), "--max-steps", 2, "--json")
     assert "simulated" in result.stderr

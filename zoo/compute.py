@@ -45,10 +45,6 @@ class Compute:
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
 
-    def rounded(self, features: torch.Tensor) -> torch.Tensor:
-        """A stage's output at this precision, as the cache stores it. Integers stay exact."""
-        return features.to(self.dtype) if features.is_floating_point() else features
-
     def place(self, module: M) -> M:
         module.to(self.device)
         for layer in module.modules():

@@ -77,4 +77,5 @@ def blur(
         distance = (centres - points[:, axis, None]) / (sigma * size[0])
         return np.exp(-0.5 * np.minimum(distance**2, 200))
 
-    return profile(1, shape[0]).T @ profile(0, shape[1])
+    # Not a matrix product: NumPy's BLAS threads would spin on, and take a core from torch's.
+    return np.einsum("ni,nj->ij", profile(1, shape[0]), profile(0, shape[1]))

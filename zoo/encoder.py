@@ -90,16 +90,16 @@ class Encoder:
 
     @torch.no_grad()
     def _compute(self, views: Sequence[View]) -> Features:
-        """The frozen features as they are stored: rounded, and maps with their channels last."""
+        """The frozen features with their channels last, and rounded if they will be stored."""
         blank = self.model.spec.input.blank
         pixels = [np.asarray(v.moved(model_input(v.stimulus.path, v.size, blank))) for v in views]
         images = to_tensor(pixels, self.compute.device)
         with self.compute.autocast():
             features = run(self.front, {"image": images}, self.wanted)
-        return {
-            name: self.compute.rounded(x.permute(0, 2, 3, 1) if x.ndim == 4 else x)
-            for name, x in features.items()
-        }
+        if self.cache:
+            dtype = self.compute.dtype
+            features = {n: x.to(dtype) if x.is_floating_point() else x for n, x in features.items()}
+        return {name: x.permute(0, 2, 3, 1) if x.ndim == 4 else x for name, x in features.items()}
 
 
 def _channels_first(tensor: Tensor) -> Tensor:

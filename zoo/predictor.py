@@ -78,15 +78,19 @@ class Predictor:
         seed: int = 0,
         greedy: bool = False,
         start: Sequence[float] | None = None,
+        **rules: float | str,
     ) -> list[np.ndarray]:
-        """`n` arrays of (x, y) pixels, each with its start (by default the centre) first."""
+        """`n` arrays of (x, y) pixels, each with its start (by default the centre) first.
+
+        `rules` replace the branch's `scanpath` settings, such as `temperature`.
+        """
         if not 1 <= n <= MAX_SCANPATHS or seed < 0:
             raise ZooError(f"Ask for 1 to {MAX_SCANPATHS:,} scanpaths, with a seed of 0 or more.")
         branch = self.spec.branch_name(branch)
         task, scene = self.task(task, branch), self._scene(image, branch)
         [first] = _on_image([scene.centre if start is None else start], scene.size)
         length = self.checkpoint.branches[branch].fixed_length
-        return scene.scanpaths(task, [first] * n, None if greedy else [seed], length)
+        return scene.scanpaths(task, [first] * n, None if greedy else [seed], length, **rules)
 
     def task(self, task: str | None, branch: str) -> str:
         """The prompt that the branch is given for `task`."""
@@ -112,8 +116,7 @@ class Predictor:
                 size = image_size(image)
                 picture = model_input(image, self.module.input_size(size), self.spec.input.blank)
                 features = self.module.encode(to_tensor([np.asarray(picture)], self.compute.device))
-                rounded = {name: self.compute.rounded(x) for name, x in features.items()}
-                last = self._last = Encoded(key, size, rounded)
+                last = self._last = Encoded(key, size, features)
             if branch not in last.scenes:
                 tail, seen = self.module.branch(branch), self.module.input_size(last.size)
                 prepared = tail.encode(last.features)

@@ -12,8 +12,9 @@ from zoo.compute import Compute
 from zoo.errors import NotFinite
 from zoo.model import Branch
 from zoo.sampling import decode
+from zoo.spec import Decoding, parse
 
-STATES_AT_ONCE = {"cpu": 16}  # What stays in a CPU's cache. Other devices take 256.
+STATES_AT_ONCE = {"cpu": 34}  # More gains nothing on a CPU. Other devices take 256.
 FLOOR = 1e-20  # The least weight of a cell against the peak, so that no logarithm is infinite.
 
 
@@ -75,11 +76,11 @@ class Scene:
         starts: Sequence[np.ndarray],
         seed: Sequence[int] | None,
         length: int | None,
+        **changes: float | str,
     ) -> list[np.ndarray]:
         """Scanpaths that end when the model stops, or else after `length` new fixations."""
-        rules = self.branch.spec.scanpath
-        if length is not None:
-            rules = rules.model_copy(update={"max_fixations": length})
+        usual = dict(self.branch.spec.scanpath) | ({"max_fixations": length} if length else {})
+        rules = parse(Decoding, usual | changes, "the scanpath settings")
 
         def step(histories: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray | None]:
             answers = self.ask(task, histories)

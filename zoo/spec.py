@@ -79,6 +79,7 @@ class Recipe(Record):
 
     lr: PositiveFloat = 1e-4
     weight_decay: NonNegativeFloat = 0.0
+    clip: PositiveFloat | None = None  # The largest norm of the gradient.
     schedule: Literal["constant", "cosine"] = "constant"
     epochs: PositiveInt = 10
     shared_epochs: PositiveInt | None = None  # Used when another branch trained the shared stages.

@@ -223,7 +223,8 @@ def check_model(model: Model, sees_task: bool = True) -> None:
         pasts = [np.array([[0.5, 0.5], last]) for last in ([0.1, 0.2], [0.1, 0.2], [0.8, 0.9])]
         states = States.of([0, 0, 0], [tasks[0], tasks[-1], tasks[0]], pasts, memory)
         with torch.no_grad():
-            first, other_task, other_past = model.eval()(images, {name: states})[name].logits
+            logits = model.eval()(images, {name: states})[name].logits
+        first, other_task, other_past = logits - logits.mean()
         _require(
             _differ(first, other_task) == (sees_task and len(tasks) > 1),
             f"'{name}' ignores its task, or should.",

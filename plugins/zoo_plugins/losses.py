@@ -41,7 +41,10 @@ class KlCc(Loss):
 
     def forward(self, logits: Tensor, targets: Targets) -> Tensor:
         pooled = self._pooled(logits)
-        maps = pooled, functional.adaptive_avg_pool2d(targets.values, pooled.shape[1:])
+        maps = (
+            pooled,
+            functional.adaptive_avg_pool2d(targets.values, (pooled.shape[1], pooled.shape[2])),
+        )
         predicted, truth = (functional.normalize(x.flatten(1) + 1e-12, 1) for x in maps)
         kl = (truth * (truth.log() - predicted.log())).sum(1)
         first, second = (x * x.shape[1] - 1 for x in (predicted, truth))

@@ -114,6 +114,8 @@ def plan(
     ordered = {name: branches[name] for name in [*spec.branches, *known] if name in branches}
     final = spec.with_branches(ordered)
     if start and len(ordered) > len(jobs):
+        if choice.spec().input not in (start.model.spec.input, Choice(choice.model).spec().input):
+            raise ZooError("The input cannot change while branches of --init are kept as they are.")
         final = final.model_copy(update={"input": start.model.spec.input})
     return Plan(final, jobs, next(iter(spec.branches)), start, seed, protocol)
 

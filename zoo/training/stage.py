@@ -101,6 +101,8 @@ class StageTrainer:
         loss = backward(self.encoder, groups, self.stop_weight, team)
         flag = torch.tensor(float(interrupted.is_set()), device=loss.device)
         add_up_gradients(list(self.parameters.values()), team, loss, flag)
+        if self.recipe.clip:
+            torch.nn.utils.clip_grad_norm_(self.parameters.values(), self.recipe.clip, foreach=True)
         self.optimizer.param_groups[0]["lr"] = self._learning_rate(step)
         self.optimizer.step()
         self._require_finite(math.isfinite(value := loss.item()))

@@ -6,7 +6,7 @@ import torch
 
 from zoo.checkpoints.store import load_exactly
 from zoo.errors import ZooError, listing
-from zoo.model import Branch, Model, needed, sharing_rule
+from zoo.model import Model, needed, sharing_rule
 from zoo.parts import create
 from zoo.training.plan import Plan
 
@@ -58,11 +58,9 @@ def _from_init(plan: Plan, old: Model) -> Model:
     backbone = create("backbone", spec.backbone)
     have = {stage.name: stage for name in reversed(old.spec.branches) for stage in old.path(name)}
     new = [name for name in spec.branches if name not in old.spec.branches]
-    reads = [
-        r
-        for name in new
-        for r in Branch(spec.branches[name], backbone, len(backbone.stages)).fusion.reads
-    ]
+    with torch.random.fork_rng(devices=[]):  # A new branch starts as it would without --init.
+        fusions = [create("fusion", spec.branches[name].fusion, backbone.features) for name in new]
+    reads = [name for fusion in fusions for name in fusion.reads]
     inherits = sharing_rule(spec.split).inherits
     if (new and not inherits) or any(s.name not in have for s in needed(backbone.stages, reads)[0]):
         backbone.load_pretrained()
