@@ -1,5 +1,6 @@
 """The processes that torchrun started, or this one alone."""
 
+import atexit
 import functools
 import os
 from collections.abc import Sequence
@@ -56,5 +57,7 @@ def join(device: str | None, precision: str) -> tuple[Team, Compute]:
 
     on_cpu = compute.device.type == "cpu"
     state = PartialState(cpu=on_cpu)
+    # Left to the interpreter's shutdown, the group's threads now and then abort the process.
+    atexit.register(state.destroy_process_group)
     own = compute if on_cpu else Compute.choose(state.device, precision)
     return Team(state.process_index, state.num_processes), own
