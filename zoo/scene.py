@@ -14,7 +14,7 @@ from zoo.model import Branch
 from zoo.sampling import decode
 from zoo.spec import Decoding, parse
 
-STATES_AT_ONCE = {"cpu": 34}  # More gains nothing on a CPU. Other devices take 256.
+STATES_AT_ONCE = {"cpu": 34}  # 100 scanpaths are three even calls. Other devices take 256.
 FLOOR = 1e-20  # The least weight of a cell against the peak, so that no logarithm is infinite.
 
 
