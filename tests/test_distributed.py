@@ -39,6 +39,7 @@ def test_two_processes_train_as_one(scenes):
     assert second["stop_states"] > 0
     assert max(first["gradient_error"], second["gradient_error"]) < 1e-5
     assert first["writes"] > 0 == second["writes"]
+    assert not [name for name in first["threads"] + second["threads"] if "gloo" in name]
 
 
 def test_two_processes_count_each_sample_once(hat_run, scenes):

@@ -1,5 +1,6 @@
 """Run by test_distributed.py in two processes: SETTINGS_JSON FREEVIEW SEARCH."""
 
+import atexit
 import dataclasses
 import json
 import sys
@@ -17,6 +18,14 @@ from zoo.training.batches import Batches
 from zoo.training.step import add_up_gradients, backward
 
 settings, data = json.loads(sys.argv[1]), {"freeview": sys.argv[2], "search": sys.argv[3]}
+
+
+@atexit.register  # Before `join`, so that it runs after the group is closed.
+def write_report():
+    report["threads"] = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+    Path(f"report{team.rank}.json").write_text(json.dumps(report))
+
+
 team, compute = join("cpu", "fp32")
 report = {"size": team.size, "weights": [], "writes": 0}
 
@@ -60,4 +69,3 @@ zoo.train(
     device="cpu",
     precision="fp32",
 )
-Path(f"report{team.rank}.json").write_text(json.dumps(report))

@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import importlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,9 +56,12 @@ def join(device: str | None, precision: str) -> tuple[Team, Compute]:
         return Team(), compute
     from accelerate import PartialState
 
+    # A group's threads abort the process if they outlive the interpreter, and they end only when
+    # nothing refers to the group. This module, which optimisers import, would keep it for good in
+    # its default arguments if it were first imported later.
+    importlib.import_module("torch.distributed.nn.functional")
     on_cpu = compute.device.type == "cpu"
     state = PartialState(cpu=on_cpu)
-    # Left to the interpreter's shutdown, the group's threads now and then abort the process.
     atexit.register(state.destroy_process_group)
     own = compute if on_cpu else Compute.choose(state.device, precision)
     return Team(state.process_index, state.num_processes), own
