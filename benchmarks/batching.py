@@ -41,10 +41,8 @@ def main(data: Path, seconds: float) -> None:
         pace = probe.train_seconds / probe.steps
         for budget in (seconds,) if states == 1 else (seconds / 5, seconds):
             run = train(data, images, states, int(budget / pace))
-            pace, score = (
-                run.train_seconds / run.steps,
-                run.branches["freeview"]["validation"]["cig"],
-            )
+            pace = run.train_seconds / run.steps
+            score = run.branches["freeview"]["validation"]["cig"]
             cells = f"{run.steps} | {run.train_seconds:.0f} | {score:.2f}"
             print(f"| {images} × {states} | {cells} |", flush=True)
 

@@ -7,6 +7,7 @@ command line or the Python API, with the defaults and an empty feature cache.
 import argparse
 import json
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -90,35 +91,25 @@ def targets(data: Path, device: str) -> Iterator[str]:
     ran = calls("greedy", "searcher", photos, device)
     yield against("HAT, one greedy search scanpath", ran.output["first"], ran, hat["single"], 3)
     ran = calls("sampled", "searcher", photos, device)
-    yield against(
-        "HAT, 100 sampled search scanpaths", ran.output["first"], ran, 100 * hat["single"], 40
-    )
+    work = "HAT, 100 sampled search scanpaths"
+    yield against(work, ran.output["first"], ran, 100 * hat["single"], 40)
     short = ("--max-steps", 20, "--set", "train.validation_images=1", *flags)
     ran = zoo("train", "hat", *on(data, "osie", "freeview"), "-o", "free", *short)
     yield against("HAT training, a state", each_sample(ran), ran, hat["train"], 20)
-    for run in ("cold", "warm"):
-        ran = zoo(
-            "train", "hat", *on(data, "interiors", "search"), "--init", "free", "-o", run, *short
-        )
-    yield against(
-        "HAT stage two under `ls`, a state, cache warm", each_sample(ran), ran, hat["forward"], 50
-    )
+    second = ("train", "hat", *on(data, "interiors", "search"), "--init", "free", *short)
+    zoo(*second)  # This fills the cache.
+    ran = zoo(*second)
+    work = "HAT stage two under `ls`, a state, cache warm"
+    yield against(work, each_sample(ran), ran, hat["forward"], 50)
     ran = zoo("eval", "free", "--data", data / "osie", "--metrics", "cig,cnss,cauc", *flags)
-    each = ran.seconds / ran.output["samples"]["cig"]
-    yield against(
-        "HAT cIG, cNSS and cAUC on OSIE, a state, start-up included", each, ran, hat["forward"], 100
-    )
+    work = "HAT cIG, cNSS and cAUC on OSIE, a state, start-up included"
+    yield against(work, ran.seconds / ran.output["samples"]["cig"], ran, hat["forward"], 100)
 
     tdsal = python(HERE / "yardstick.py", "tdsal", "--device", device).output
     offline = ("--set", "backbone.weights=none", "--epochs", 1, *flags)
     ran = zoo("train", "tdsal", *on(data, "albayrak", "saliency"), "-o", "maps", *offline)
-    yield against(
-        "TDSal training with augmentation, a pair, first epoch",
-        each_sample(ran),
-        ran,
-        tdsal["train"],
-        3,
-    )
+    work = "TDSal training with augmentation, a pair, first epoch"
+    yield against(work, each_sample(ran), ran, tdsal["train"], 3)
     ran = calls("map", "maps", data / "albayrak" / "stimuli", device)
     yield against("TDSal, one map", ran.output["first"], ran, tdsal["single"], 2.5)
     for words in (["--help"], ["list"]):
@@ -145,65 +136,32 @@ def others(data: Path, device: str) -> Iterator[str]:
     yield plain("HAT training at 640×480, a state", ran, each_sample(ran))
     ran = zoo("train", "tdsal", *on(data, "albayrak", "saliency"), "--backbone", "dinov2", *short)
     yield plain("TDSal training on DINOv2, a pair, cache cold", ran, each_sample(ran))
-    commands = {
-        "predict glance`, one photograph": (
-            "predict",
-            "glance",
-            one,
-            "--task",
-            "count the people",
-            *flags,
+    many = inputs.folder(photos, 200)
+    large = inputs.large(one)
+    tenfold = inputs.tenfold(data / "osie")
+    on_device = {
+        "`zoo predict glance`, one photograph": ("predict glance --task 'count the people'", one),
+        "`zoo predict glance`, a new prompt": ("predict glance --task 'who is here'", one),
+        "`zoo predict glance`, 200 photographs": ("predict glance", many),
+        "`zoo predict glance`, 24 megapixels": ("predict glance", large),
+        "`zoo eval glance` on OSIE, with `ss`": (
+            "eval glance --branch freeview --data",
+            data / "osie",
         ),
-        "predict glance`, a new prompt": (
-            "predict",
-            "glance",
-            one,
-            "--task",
-            "who is here",
-            *flags,
-        ),
-        "predict glance`, 200 photographs": (
-            "predict",
-            "glance",
-            inputs.folder(photos, 200),
-            *flags,
-        ),
-        "predict glance`, 24 megapixels": ("predict", "glance", inputs.large(one), *flags),
-        "eval glance` on OSIE, all metrics with `ss`": (
-            "eval",
-            "glance",
-            "--data",
-            f"freeview={data}/osie",
-            *flags,
-        ),
-        "eval` of TDSal on Albayrak": ("eval", "maps", "--data", data / "albayrak", *flags),
-        "data check`, ten times OSIE's fixations": ("data", "check", inputs.tenfold(data / "osie")),
-        "data convert`, the same table": (
-            "data",
-            "convert",
-            "tenfold/fixations.csv",
-            "--images",
-            photos,
-            "-o",
-            "converted",
-        ),
-        "plugins`": ("plugins",),
-        "build tdsal`": ("build", "tdsal"),
-        "flops hat --split all`": ("flops", "hat", "--split", "all"),
-        "train tdsal`, one step": (
-            "train",
-            "tdsal",
-            "--set",
-            "backbone.weights=none",
-            "--max-steps",
-            1,
-            *flags,
-        ),
-        "import`": ("import", "hat_search.pt", "-o", "imported"),
-        "publish` of HAT": ("publish", "searcher", "-o", "published"),
+        "`zoo eval` of TDSal on Albayrak": ("eval maps --data", data / "albayrak"),
+        "`zoo train tdsal`, one step": ("train tdsal --set backbone.weights=none --max-steps", 1),
     }
-    for work, words in commands.items():
-        yield plain(f"`zoo {work}", zoo(*words))
+    for work, (words, last) in on_device.items():
+        yield plain(work, zoo(*shlex.split(words), last, *flags))
+    yield plain("`zoo data check`, ten times OSIE's fixations", zoo("data", "check", tenfold))
+    converted = zoo(
+        "data", "convert", "tenfold/fixations.csv", "--images", photos, "-o", "converted"
+    )
+    yield plain("`zoo data convert`, the same table", converted)
+    for words in ("plugins", "build tdsal", "flops hat --split all"):
+        yield plain(f"`zoo {words}`", zoo(*words.split()))
+    yield plain("`zoo import`", zoo("import", "hat_search.pt", "-o", "imported"))
+    yield plain("`zoo publish` of HAT", zoo("publish", "searcher", "-o", "published"))
 
 
 def main() -> None:

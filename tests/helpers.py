@@ -41,7 +41,7 @@ SMALL = {
         "foveated": {"width": 16, "feedforward": 16, "memory_layers": 2, "query_layers": 2},
         "trail": {"width": 16, "channels": 8, "blocks": 1},
     },
-    "decoder": {"conv": {"width": 32}, "dot": {}, "saccade": {}},
+    "decoder": {"conv": {"width": 32}, "blend": {}, "dot": {}, "saccade": {}},
 }
 
 

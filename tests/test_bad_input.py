@@ -1,6 +1,7 @@
 """What bad input gets, through the command line. Pickles and downloads are in test_oracle.py."""
 
 import json
+import shlex
 import shutil
 import struct
 import zlib
@@ -150,8 +151,7 @@ def test_nothing_is_overwritten_unasked(map_run):
         picture("b/X.jpg"),
         "--task",
         TASK,
-        "-o",
-        "out",
+        *shlex.split("-o out"),
     )
     assert len({each["density"].lower() for each in document(*words)["predictions"]}) == 3
     assert "--overwrite" in refusal(*words)

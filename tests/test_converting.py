@@ -1,5 +1,6 @@
 """Eye trackers' exports, and downloading datasets."""
 
+import shlex
 import zipfile
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -48,16 +49,7 @@ def test_several_files_each_get_a_task():
 
 def test_any_table_converts_with_its_columns_named():
     Path("t.csv").write_text("who;pic;gx;gy\nA;SCENE;0,5;0,25\nA;scene;;\nB;scene;0,25;0,5\n")
-    columns = (
-        "--column",
-        "x=gx",
-        "--column",
-        "y=gy",
-        "--column",
-        "subject=who",
-        "--column",
-        "image=pic",
-    )
+    columns = (*shlex.split("--column x=gx --column y=gy --column subject=who --column image=pic"),)
     assert "who, pic, gx, gy" in refusal("data", "convert", "t.csv", *IMAGES)
     assert "fractions" in refusal("data", "convert", "t.csv", *IMAGES, *columns)
     result = document("data", "convert", "t.csv", *IMAGES, *columns, "--fractions")

@@ -1,6 +1,7 @@
 """Two CPU processes under torchrun."""
 
 import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -10,19 +11,12 @@ from helpers import TESTS, TINY_HAT, document, python
 
 def torchrun(*words):
     local = (
-        "--rdzv-backend",
-        "c10d",
-        "--rdzv-endpoint",
-        "127.0.0.1:0",
-        "--local-addr",
-        "127.0.0.1",
+        *shlex.split("--rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 --local-addr 127.0.0.1"),
     )
     return python(
-        "-m",
-        "torch.distributed.run",
+        *shlex.split("-m torch.distributed.run"),
         *local,
-        "--nproc-per-node",
-        2,
+        *shlex.split("--nproc-per-node 2"),
         *words,
         GLOO_SOCKET_IFNAME="lo",
     )
@@ -51,17 +45,10 @@ def test_two_processes_count_each_sample_once(hat_run, scenes):
         hat_run,
         "--data",
         scenes["search"],
-        "--partition",
-        "three.csv",
-        "--device",
-        "cpu",
-        "--precision",
-        "fp32",
+        *shlex.split("--partition three.csv --device cpu --precision fp32"),
     ]
-    together, alone = (
-        json.loads(torchrun("-m", "zoo_cli", *words, "--json").stdout),
-        document(*words),
-    )
+    together = json.loads(torchrun("-m", "zoo_cli", *words, "--json").stdout)
+    alone = document(*words)
     assert together["images"] == 3
     assert together["samples"] == alone["samples"]
     for row, metrics in alone["scores"].items():

@@ -1,5 +1,6 @@
 """Rows, partitions, protocols and the report."""
 
+import shlex
 import shutil
 from pathlib import Path
 
@@ -106,10 +107,7 @@ def test_a_metric_without_its_data_is_skipped_with_the_reason(hat_run, scenes):
         hat_run,
         "--data",
         f"freeview={plain}",
-        "--metrics",
-        "semss,ss",
-        "--protocol",
-        "paper",
+        *shlex.split("--metrics semss,ss --protocol paper"),
     )
     assert "no label maps" in found["skipped"]["semss"]
     assert list(found["scores"]["model"]) == ["ss"]
@@ -132,10 +130,7 @@ def test_the_report_is_self_contained_and_is_not_overwritten(hat_run, scenes):
         hat_run,
         "--data",
         scenes["search"],
-        "--metrics",
-        "cig",
-        "--report",
-        "report.html",
+        *shlex.split("--metrics cig --report report.html"),
     )
     cli(*words)
     page = Path("report.html").read_text()

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -103,12 +104,9 @@ class Trap:
     [
         ("import", "trap.pt", "-o", "out"),
         (
-            "train",
-            "hat",
-            "--set",
-            "backbone.resnet=test_resnet",
-            "--set",
-            "backbone.weights=trap.pkl",
+            *shlex.split(
+                "train hat --set backbone.resnet=test_resnet --set backbone.weights=trap.pkl"
+            ),
         ),
         ("train", "tdsal", "--set", "backbone.weights=trap.pt"),
     ],

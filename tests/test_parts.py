@@ -126,10 +126,8 @@ def test_weights_that_cannot_be_had_name_the_ways_out():
 def test_dinov2_equals_transformers():
     from transformers import Dinov2Model
 
-    ours, images = (
-        create("backbone", Part(part="dinov2", layers=[3, 12])),
-        torch.rand(1, 3, 84, 112),
-    )
+    ours = create("backbone", Part(part="dinov2", layers=[3, 12]))
+    images = torch.rand(1, 3, 84, 112)
     ours.load_pretrained()
     hidden = Dinov2Model.from_pretrained("facebook/dinov2-small")(
         layers.Normalize()(images), output_hidden_states=True
@@ -169,10 +167,8 @@ def test_deformable_sampling_equals_grid_sample_with_its_gradients():
     )
     plain, levels = 0, values.split([h * w for h, w in shapes], 1)
     for (level, (h, w)), head in itertools.product(enumerate(shapes), range(8)):
-        points, channels = (
-            slice(12 * head + 4 * level, 12 * head + 4 * level + 4),
-            slice(4 * head, 4 * head + 4),
-        )
+        points = slice(12 * head + 4 * level, 12 * head + 4 * level + 4)
+        channels = slice(4 * head, 4 * head + 4)
         places = centres[:, None] + offsets[..., points].permute(1, 2, 3, 0) / torch.tensor([w, h])
         read = functional.grid_sample(
             layers.maps_of(levels[level][..., channels], (h, w)),

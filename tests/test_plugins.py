@@ -17,10 +17,8 @@ HEADER = "import zoo\n@zoo.hookimpl\ndef zoo_register(registry):\n"
 @pytest.fixture
 def install(tmp_path, monkeypatch):
     def install(package, source):
-        module, info = (
-            package.replace("-", "_"),
-            tmp_path / f"{package.replace('-', '_')}-1.dist-info",
-        )
+        module = package.replace("-", "_")
+        info = tmp_path / f"{package.replace('-', '_')}-1.dist-info"
         info.mkdir()
         (info / "METADATA").write_text(f"Name: {package}\nVersion: 1\n")
         (info / "entry_points.txt").write_text(f"[zoo]\n{module} = {module}\n")

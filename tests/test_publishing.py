@@ -2,6 +2,7 @@
 
 import base64
 import json
+import shlex
 import shutil
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -102,10 +103,8 @@ class Hub(BaseHTTPRequestHandler):
             self.wfile.write(body)
 
     def do_POST(self):
-        body, url = (
-            self.rfile.read(int(self.headers["Content-Length"])),
-            f"http://{self.headers['Host']}/lab/model",
-        )
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        url = f"http://{self.headers['Host']}/lab/model"
         if "/preupload/" in self.path:
             listed = json.loads(body)["files"]
             return self.answer(
@@ -164,10 +163,8 @@ with pytest.raises(zoo.ZooError, match="--overwrite"):
 )
 def test_checkpoints_of_every_format_still_open(folder):
     """These files are never written again: each release must give the outputs stored with them."""
-    model, expected = (
-        zoo.load(folder.parent, "cpu", "fp32"),
-        np.load(folder.with_name("expected.npz")),
-    )
+    model = zoo.load(folder.parent, "cpu", "fp32")
+    expected = np.load(folder.with_name("expected.npz"))
     for branch, spec in model.spec.branches.items():
         found = model.predict(expected["image"], spec.tasks[0], branch, [(40, 30), (9, 50)])
         np.testing.assert_allclose(found.logits, expected[branch], atol=1e-3)
@@ -224,16 +221,9 @@ def test_glance_is_tuned_on_new_prompts_and_keeps_its_other_branches(scenes, pho
         scenes["search"], Path("mine"), ignore=shutil.ignore_patterns("maps.csv")
     )
     cli(
-        "train",
-        "glance",
-        "--init",
-        "glance",
-        "--data",
+        *shlex.split("train glance --init glance --data"),
         f"saliency={data}",
-        "--max-steps",
-        1,
-        "-o",
-        "run",
+        *shlex.split("--max-steps 1 -o run"),
     )
     before, after = zoo.load("glance"), zoo.load("run")
     assert {TASK, "count the people"} <= set(after.spec.branches["saliency"].tasks)

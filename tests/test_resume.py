@@ -3,6 +3,7 @@
 import errno
 import itertools
 import os
+import shlex
 import shutil
 import signal
 from pathlib import Path
@@ -13,11 +14,12 @@ import zoo
 from helpers import TASK, TINY_HAT, TINY_MAPS, cli, document, python, refusal, same_weights, sets
 from zoo.training import stage
 
-# Dropout, flips and a schedule: all must come out the same after a break.
+# Dropout, flips, a schedule and a running mean: all must come out the same after a break.
 SETTINGS = TINY_HAT | {
     "fusion": "transformer",
     "train.flip": True,
     "train.schedule": "cosine",
+    "train.average": 3,
     "train.validate_every": 2,
     "train.validation_images": 1,
 }
@@ -27,15 +29,10 @@ SETTINGS = {k: v for k, v in SETTINGS.items() if not k.endswith("_layers")}
 def command(scenes, out):
     data = [word for branch, path in scenes.items() for word in ("--data", f"{branch}={path}")]
     return [
-        "train",
-        "hat",
-        "--split",
-        "es_2_4",
+        *shlex.split("train hat --split es_2_4"),
         *sets(SETTINGS),
         *data,
-        "--max-steps",
-        4,
-        "-o",
+        *shlex.split("--max-steps 4 -o"),
         out,
     ]
 

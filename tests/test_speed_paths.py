@@ -113,10 +113,8 @@ def test_writers_share_the_cache_within_its_bound(monkeypatch):
 
 @needs_gpu
 def test_a_gpu_gives_the_cpus_gradient(model, groups):
-    on_cpu, on_gpu = (
-        gradient(model, groups),
-        gradient(model, groups, Compute.choose("cuda", "fp32")),
-    )
+    on_cpu = gradient(model, groups)
+    on_gpu = gradient(model, groups, Compute.choose("cuda", "fp32"))
     assert (on_cpu - on_gpu).norm() < 1e-2 * on_cpu.norm()
 
 

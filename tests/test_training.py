@@ -1,6 +1,7 @@
 """Stages, splits, fine-tuning and batches."""
 
 import json
+import shlex
 from collections import Counter
 from pathlib import Path
 
@@ -34,10 +35,8 @@ def free_run(scenes, tmp_path_factory):
 
 @pytest.mark.parametrize(("split", "layers"), SHARED_LAYERS.items())
 def test_stage_two_moves_only_the_search_branch(split, layers, free_run, scenes, photo):
-    data, changes = (
-        {"search": scenes["search"]},
-        {"split": split, "max_steps": 3, "settings": TINY_HAT},
-    )
+    data = {"search": scenes["search"]}
+    changes = {"split": split, "max_steps": 3, "settings": TINY_HAT}
     planned = plan(Choice.of("hat", **changes), data, None, free_run, 42, "sound")
     start = starting_model(planned)
     begin_stage(start, planned, "search")
@@ -166,10 +165,7 @@ def test_fine_tuning_on_fixations_adds_prompts_and_keeps_the_old_rows(map_run):
         map_run,
         "--data",
         data,
-        "--epochs",
-        1,
-        "-o",
-        "run",
+        *shlex.split("--epochs 1 -o run"),
     )
     old, new = (open_checkpoint(run) for run in (map_run, "run"))
     assert new.model.spec.branches["saliency"].tasks == (
@@ -213,10 +209,8 @@ def test_a_trial_that_was_cut_off_has_no_stop_state():
 
 @pytest.mark.parametrize(("flip", "angle"), [(True, 0), (False, 10), (True, -10)])
 def test_image_map_and_fixations_move_together(flip, angle):
-    view, spot = (
-        View(Stimulus("a", Path(), (200, 100)), (200, 100), flip, angle),
-        np.zeros((100, 200), np.float32),
-    )
+    view = View(Stimulus("a", Path(), (200, 100)), (200, 100), flip, angle)
+    spot = np.zeros((100, 200), np.float32)
     spot[28:32, 48:52] = 1
     expected = view.fractions(np.array([[50.0, 30.0]]))[0] * (200, 100)
     for moved in (view.map(spot), np.asarray(view.moved(Image.fromarray(np.uint8(255 * spot))))):
@@ -234,16 +228,7 @@ def test_an_ablation_compares_on_the_same_images_and_resumes(scenes):
     words += [
         "--data",
         scenes["search"],
-        "--seeds",
-        2,
-        "--max-steps",
-        2,
-        "--variants",
-        "no-sbert,no-task",
-        "--metrics",
-        "cc",
-        "-o",
-        "out",
+        *shlex.split("--seeds 2 --max-steps 2 --variants no-sbert,no-task --metrics cc -o out"),
     ]
     base, other = document(*words)["lines"]
     assert other["differences"]["cc"]["mean"] == pytest.approx(
@@ -255,3 +240,23 @@ def test_an_ablation_compares_on_the_same_images_and_resumes(scenes):
     assert document(*words)["lines"] == [base, other]
     assert Path("out/no-task/seed-43/best/model.safetensors").stat().st_mtime_ns == saved
     assert all("no-task" in Path(f"out/ablation.{kind}").read_text() for kind in ("csv", "md"))
+
+
+def test_an_ablation_of_splits_trains_stage_one_once(scenes, hat_run):
+    model = Choice.of("hat", max_steps=4, settings=TINY_HAT)
+    zoo.ablate(model, scenes, out="out", seeds=1, variants=["ls", "es_2_4"], metrics=["cig"])
+    for split in ("ls", "es_2_4"):
+        assert "freeview" not in Path("out", split, "seed-42", "history.csv").read_text()
+    ablated, whole = (zoo.load(run).module.state_dict() for run in ("out/es_2_4/seed-42", hat_run))
+    assert all(ablated[name].equal(whole[name]) for name in whole)
+
+
+def test_a_checkpoint_holds_the_running_mean_of_the_steps(scenes):
+    def trained(steps, average=None):
+        settings = TINY_MAPS | {"train.average": average}
+        run = zoo.train("tdsal", scenes["search"], max_steps=steps, settings=settings).run
+        return weights(Path(run, "last"))["branches.saliency.decoder.first.weight"]
+
+    first, second = trained(1), trained(2)
+    assert not first.equal(second)
+    torch.testing.assert_close(trained(2, 100), 0.2 * first + 0.8 * second, rtol=0, atol=1e-7)

@@ -9,10 +9,10 @@ from pathlib import Path
 import torch
 
 import zoo
-from zoo.cache import fingerprint
 from zoo.data.sources import open_dataset
 from zoo.encoder import Encoder
 from zoo.team import Team, join
+from zoo.tensors import fingerprint
 from zoo.training import trainer
 from zoo.training.batches import Batches
 from zoo.training.step import add_up_gradients, backward

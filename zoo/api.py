@@ -14,9 +14,9 @@ from zoo.predictor import Predictor
 from zoo.presets import Choice
 
 if TYPE_CHECKING:
-    from zoo.ablation import Ablation
     from zoo.costs import Costs
     from zoo.data.sources import Sources
+    from zoo.evaluation.comparison import Ablation
     from zoo.evaluation.scores import Evaluation
     from zoo.training.run import Result
 

@@ -9,28 +9,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import safetensors.torch
-import torch
 import xxhash
 from torch import Tensor
 
 from zoo.errors import ZooError
 from zoo.files import cache_folder, write_bytes
+from zoo.tensors import serialize
 
 DEFAULT_GIGABYTES = 10
-
-
-def fingerprint(tensors: Mapping[str, Tensor]) -> str:
-    """A hash of the tensors' names, shapes and values."""
-    digest = xxhash.xxh3_128()
-    for name, tensor in sorted(tensors.items()):
-        digest.update(f"{name} {tensor.dtype} {tuple(tensor.shape)}".encode())
-        digest.update(tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
-    return digest.hexdigest()
-
-
-def serialize(tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> bytes:
-    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    return safetensors.torch.save(plain, metadata)
 
 
 class TensorCache:

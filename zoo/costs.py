@@ -1,51 +1,19 @@
-"""Counting parameters and multiply-accumulates by watching every operation that runs."""
+"""What each module of a model costs, and what each split saves."""
 
-import math
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils.flop_counter import flop_registry
 
 from zoo.batch import States
 from zoo.interfaces import Stage
+from zoo.meter import Meter, no_fused_attention
 from zoo.model import Model, cuts
 from zoo.parts import create
 from zoo.spec import Spec
-
-aten = torch.ops.aten
-# Multiply-accumulates of the operations that torch's own counter takes to be free.
-FORMULAS: dict[Any, Callable[..., int]] = {
-    aten._scaled_dot_product_flash_attention_for_cpu: lambda query, key, value, *_: (
-        math.prod(query.shape[:-1]) * key.shape[-2] * (query.shape[-1] + value.shape[-1])
-    ),
-    aten._embedding_bag: lambda table, indices, *_: indices.numel() * table.shape[1],
-    aten._embedding_bag_forward_only: lambda table, indices, *_: indices.numel() * table.shape[1],
-    aten.grid_sampler_2d: lambda maps, grid, *_: 4 * maps.shape[1] * grid.numel() // 2,
-}
-# Operations that only make, move or index values.
-MOVING = (
-    *("arange", "cat", "clone", "constant_pad", "copy", "embedding", "empty", "fill", "flip"),
-    *(
-        "floor_divide",
-        "full",
-        "gather",
-        "index",
-        "local_scalar",
-        "new_",
-        "ones",
-        "pixel_",
-        "repeat",
-        "scalar_",
-    ),
-    *("split", "stack", "to_copy", "unsafe_", "zero"),
-)
 
 
 @dataclass(frozen=True)
@@ -101,45 +69,6 @@ class Costs:
         }
 
 
-class Meter(TorchDispatchMode):
-    """Adds each operation's multiply-accumulates to the module that is running."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.macs: Counter[tuple[nn.Module, bool]] = Counter()  # By module, and if per fixation.
-        self.uncounted: set[str] = set()
-        self.running: list[nn.Module] = []
-        self.per_fixation = False
-
-    def watch(self, module: nn.Module) -> None:
-        def leave(*_: object) -> None:
-            self.running.pop()
-
-        module.register_forward_pre_hook(lambda *_: self.running.append(module))
-        module.register_forward_hook(leave)
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result, kind = func(*args, **(kwargs or {})), func.overloadpacket
-        name, account = kind.__name__.strip("_"), (self.running[-1], self.per_fixation)
-        if kind in FORMULAS:
-            self.macs[account] += FORMULAS[kind](*args)
-        elif kind in flop_registry:
-            self.macs[account] += flop_registry[kind](*args, **(kwargs or {}), out_val=result) // 2
-        elif not (func.is_view or torch.Tag.pointwise in func.tags or name.startswith(MOVING)):
-            self.uncounted.add(name)
-        return result
-
-
-@contextmanager
-def _no_fused_attention() -> Iterator[None]:
-    before = torch.backends.mha.get_fastpath_enabled()
-    torch.backends.mha.set_fastpath_enabled(False)
-    try:
-        yield
-    finally:
-        torch.backends.mha.set_fastpath_enabled(before)
-
-
 def count(spec: Spec, branch: str | None = None) -> Costs:
     """One image, one task and the first fixation step of one branch. Needs no weights."""
     name = spec.branch_name(branch)
@@ -157,7 +86,7 @@ def count(spec: Spec, branch: str | None = None) -> Costs:
     width, height = model.input_size(spec.input.size)
     images = torch.zeros(1, 3, height, width)
     states = States.of([0], tail.spec.tasks[:1], [np.full((1, 2), 0.5)], tail.fusion.memory)
-    with torch.no_grad(), _no_fused_attention(), meter:
+    with torch.no_grad(), no_fused_attention(), meter:
         prepared = tail.encode(model.encode(images))
         meter.per_fixation = True
         logits: Tensor = tail(prepared, states).logits

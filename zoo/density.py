@@ -51,7 +51,8 @@ class Density:
         """The flat grid index of each of `points` [N, 2], in pixels."""
         x, y = points.astype(int).T
         height, width = self.grid.shape
-        rows, columns = _cell_of_pixel(self.size[1], height), _cell_of_pixel(self.size[0], width)
+        rows = _cell_of_pixel(self.size[1], height)
+        columns = _cell_of_pixel(self.size[0], width)
         return rows[y] * width + columns[x]
 
     def at(self, points: np.ndarray) -> np.ndarray:

@@ -31,10 +31,8 @@ def describe(spec: Spec) -> dict[str, Any]:
     branches = {}
     for name, parts in spec.branches.items():
         tail = model.branch(name)
-        fused, maps = (
-            tail.fusion.shape,
-            [model.shapes[key] for key in dict.fromkeys(tail.fusion.reads)],
-        )
+        fused = tail.fusion.shape
+        maps = [model.shapes[key] for key in dict.fromkeys(tail.fusion.reads)]
         rows = {
             "backbone": (
                 spec.backbone,

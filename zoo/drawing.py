@@ -38,7 +38,8 @@ def shrunk(picture: Image.Image, side: int) -> Image.Image:
 
 
 def _under(photo: Image.Image, layer: Image.Image) -> Image.Image:
-    layer, result = layer.resize(photo.size, Image.Resampling.BILINEAR), photo.copy()
+    layer = layer.resize(photo.size, Image.Resampling.BILINEAR)
+    result = photo.copy()
     result.paste(layer, mask=layer)
     return result
 

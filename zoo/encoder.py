@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zoo.cache import TensorCache, fingerprint
+from zoo.cache import TensorCache
 from zoo.compute import Compute
 from zoo.data.augment import View
 from zoo.data.images import model_input
@@ -16,6 +16,7 @@ from zoo.inference import frozen_copy
 from zoo.interfaces import Features
 from zoo.model import Model, Stages, frozen_front, needed, run
 from zoo.scene import Scene
+from zoo.tensors import fingerprint
 
 # Raise this when a change to the code makes frozen stages compute other values.
 FEATURE_VERSION = 1

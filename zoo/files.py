@@ -1,7 +1,6 @@
-"""Reading users' text files, and writing so that nothing is lost or left half done."""
+"""Naming files, and writing them so that nothing is lost or left half done."""
 
 import hashlib
-import json
 import os
 import re
 import shutil
@@ -10,15 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from zoo.errors import ZooError
-
-MAX_TEXT_BYTES = 1_000_000_000
-MAX_YAML_BYTES = 1_000_000
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def cache_folder(name: str) -> Path:
@@ -33,33 +25,6 @@ def cache_folder(name: str) -> Path:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    import charset_normalizer
-
-    if not path.is_file():
-        raise ZooError(f"There is no file {path}.")
-    if path.stat().st_size > limit:
-        raise ZooError(f"{path} is over the limit of {limit // 10**6:,} MB. Split it.")
-    match = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1)
-    if (best := match.best()) is None:
-        raise ZooError(f"{path} is not a text file. Save it as UTF-8 text, such as CSV.")
-    return str(best)
-
-
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise ZooError(f"{path} is not valid JSON: {error}.") from error
-
-
-def read_yaml(path: Path) -> Any:
-    try:
-        return yaml.safe_load(read_text(path, MAX_YAML_BYTES))
-    except (yaml.YAMLError, RecursionError) as error:
-        raise ZooError(f"{path} is not valid YAML: {error}") from error
 
 
 def slug(text: str) -> str:

@@ -41,7 +41,10 @@ class Stage(nn.Module):
         foldable: bool = False,
     ) -> None:
         super().__init__()
-        self.name, self.module, self.reads, self.writes = name, module, tuple(reads), tuple(writes)
+        self.name = name
+        self.module = module
+        self.reads = tuple(reads)
+        self.writes = tuple(writes)
         self.cut, self.group, self.foldable = cut, group, foldable
 
     @property

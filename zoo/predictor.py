@@ -118,7 +118,8 @@ class Predictor:
                 features = self.module.encode(to_tensor([np.asarray(picture)], self.compute.device))
                 last = self._last = Encoded(key, size, features)
             if branch not in last.scenes:
-                tail, seen = self.module.branch(branch), self.module.input_size(last.size)
+                tail = self.module.branch(branch)
+                seen = self.module.input_size(last.size)
                 prepared = tail.encode(last.features)
                 last.scenes[branch] = Scene(tail, prepared, self.compute, last.size, seen)
         return last.scenes[branch]

@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic import Field
 
+from zoo.documents import read_yaml
 from zoo.errors import ZooError, unknown
-from zoo.files import read_yaml
 from zoo.parts import complete
 from zoo.registry import catalog
 from zoo.spec import BRANCH_PARTS, BranchSpec, Part, Record, Spec, parse

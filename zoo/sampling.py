@@ -21,8 +21,10 @@ class Field:
 
     def close(self, x: float, y: float, radius: float) -> None:
         zoom, (rows, columns) = self.zoom, self.counts.shape
-        top, bottom = max(0, int((y - radius) // zoom)), min(rows, int((y + radius) // zoom) + 1)
-        left, right = max(0, int((x - radius) // zoom)), min(columns, int((x + radius) // zoom) + 1)
+        top = max(0, int((y - radius) // zoom))
+        bottom = min(rows, int((y + radius) // zoom) + 1)
+        left = max(0, int((x - radius) // zoom))
+        right = min(columns, int((x + radius) // zoom) + 1)
         ys, xs = np.ogrid[top * zoom : bottom * zoom, left * zoom : right * zoom]
         patch = self.open[top * zoom : bottom * zoom, left * zoom : right * zoom]
         patch &= (xs - x) ** 2 + (ys - y) ** 2 > radius**2 + 1e-6

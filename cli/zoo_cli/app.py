@@ -30,27 +30,20 @@ app = typer.Typer(
 )
 data = typer.Typer(help="Check, convert and download datasets.", no_args_is_help=True)
 
-for group, modules in (
-    (
-        app,
-        {
-            "demo": demo,
-            "predict": predict,
-            "list": listing,
-            "plugins": plugins,
-            "build": build,
-            "flops": flops,
-            "train": train,
-            "eval": evaluate,
-            "ablate": ablate,
-            "import": import_weights,
-            "publish": publish,
-        },
-    ),
-    (data, {"check": data_check, "convert": data_convert, "get": data_get}),
-):
-    for name, module in modules.items():
-        add_command(group, name, module.run)
+add_command(app, "demo", demo.run)
+add_command(app, "predict", predict.run)
+add_command(app, "list", listing.run)
+add_command(app, "plugins", plugins.run)
+add_command(app, "build", build.run)
+add_command(app, "flops", flops.run)
+add_command(app, "train", train.run)
+add_command(app, "eval", evaluate.run)
+add_command(app, "ablate", ablate.run)
+add_command(app, "import", import_weights.run)
+add_command(app, "publish", publish.run)
+add_command(data, "check", data_check.run)
+add_command(data, "convert", data_convert.run)
+add_command(data, "get", data_get.run)
 app.add_typer(data, name="data")
 
 

@@ -25,6 +25,7 @@ PARTS = {
     },
     "decoder": {
         "conv": ("decoders.conv:Conv", "transposed convolutions"),
+        "blend": ("decoders.blend:Blend", "the image's density plus Gaussians at fixed places"),
         "dot": ("decoders.dot:Dot", "the query against each cell, and a stop output"),
         "saccade": ("decoders.saccade:Saccade", "maps shaped by past fixations, and a stop output"),
     },

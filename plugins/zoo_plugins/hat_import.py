@@ -6,11 +6,12 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from zoo.checkpoints.store import Checkpoint, Training, load_exactly
+from zoo.checkpoints.store import Checkpoint, Training
 from zoo.errors import ZooError
 from zoo.model import Model
 from zoo.parts import create
 from zoo.presets import Choice
+from zoo.tensors import load_exactly
 from zoo_plugins.backbones.detectron_names import POST_NORM, Rules, renamed
 from zoo_plugins.pretrained import read_tensors, under
 
@@ -38,7 +39,8 @@ def import_hat(file: Path) -> Checkpoint | None:
     tensors = {name.removeprefix("module."): x for name, x in read_tensors(file).items()}
     if not {"fix_ind_emb.weight", "query_embed.weight"} <= tensors.keys():
         return None
-    memory, queries = len(tensors["fix_ind_emb.weight"]), len(tensors["query_embed.weight"])
+    memory = len(tensors["fix_ind_emb.weight"])
+    queries = len(tensors["query_embed.weight"])
     name = "freeview" if queries == 1 else "search"
     settings = {
         "backbone.weights": "none",

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zoo.checkpoints.store import read_safetensors
 from zoo.downloads import downloaded
 from zoo.errors import ZooError, brief
 from zoo.files import is_local
+from zoo.tensors import read_safetensors
 
 WAYS_OUT = (
     "Give a local file with --set backbone.weights=PATH, choose another --backbone, "

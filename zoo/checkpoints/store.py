@@ -5,20 +5,19 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
-import safetensors.torch
 import torch
 from pydantic import Field
-from safetensors import SafetensorError
-from torch import Tensor, nn
+from torch import Tensor
 
-from zoo.cache import fingerprint, serialize
 from zoo.data.priors import Prior
-from zoo.errors import ZooError, brief, listing
-from zoo.files import is_local, read_json, write_bytes, write_text
+from zoo.documents import read_json
+from zoo.errors import ZooError
+from zoo.files import is_local, write_bytes, write_text
 from zoo.model import Model
 from zoo.parts import create
 from zoo.registry import catalog
 from zoo.spec import Record, Spec, parse
+from zoo.tensors import fingerprint, load_exactly, read_safetensors, serialize
 
 FORMAT = 1
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"
@@ -135,29 +134,6 @@ def read_config(folder: Path) -> Config:
     if config.branches.keys() != config.spec.branches.keys():
         raise ZooError(f"{folder / CONFIG} is damaged: its branches do not match its spec.")
     return config
-
-
-def read_safetensors(path: Path) -> dict[str, Tensor]:
-    try:
-        return safetensors.torch.load_file(path)
-    except (OSError, SafetensorError) as error:
-        raise ZooError(f"{path} is missing, cut off or damaged: {brief(error)}") from error
-
-
-def load_exactly(module: nn.Module, tensors: Mapping[str, Tensor], origin: object) -> None:
-    """Load all of `tensors` or none: names and shapes must match. Batch counters may be absent."""
-    own = module.state_dict()
-    tensors = {n: x for n, x in own.items() if n.endswith("num_batches_tracked")} | dict(tensors)
-    faults = {
-        "missing": own.keys() - tensors.keys(),
-        "not expected": tensors.keys() - own.keys(),
-        "of another shape": {
-            n for n in own.keys() & tensors.keys() if own[n].shape != tensors[n].shape
-        },
-    }
-    if found := [f"{why}: {listing(sorted(names), 3)}" for why, names in faults.items() if names]:
-        raise ZooError(f"The weights in {origin} do not fit this model ({'; '.join(found)}).")
-    module.load_state_dict(tensors)
 
 
 def load(folder: Path) -> Checkpoint:

@@ -39,7 +39,8 @@ class View:
         if self.flip:
             fractions[:, 0] = 1 - fractions[:, 0]
         if self.angle:
-            cos, sin = math.cos(math.radians(self.angle)), math.sin(math.radians(self.angle))
+            cos = math.cos(math.radians(self.angle))
+            sin = math.sin(math.radians(self.angle))
             turned = ((fractions - 0.5) * self.size) @ np.array([[cos, -sin], [sin, cos]])
             fractions = (turned / self.size + 0.5).clip(0, 1)
         return fractions

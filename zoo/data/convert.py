@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from zoo.data.collect import ImageFolder, for_each_file, on_image
+from zoo.data.collect import for_each_file, on_image
 from zoo.data.csv_text import to_csv
 from zoo.data.exports import FIELDS, Export, Units
 from zoo.data.images import SUFFIXES, image_size
+from zoo.data.names import ImageFolder
 from zoo.data.records import clean_task
 from zoo.data.screen import Screen
 from zoo.data.sources import check_images, open_dataset
@@ -60,7 +61,10 @@ def convert(files: Sequence[Path], setup: Setup, out: Path, tasks: Sequence[str]
         "table": Export()
     }
     headers = [h for e in exports.values() for hs in (e.signature, *e.columns.values()) for h in hs]
-    images, dropped, frames, formats = ImageFolder(setup.images), Counter[str](), [], {}
+    images = ImageFolder(setup.images)
+    dropped = Counter[str]()
+    frames = []
+    formats = {}
     for index, file in enumerate(files):
         table = read_table(file, [*headers, *FIELDS, *setup.columns.values()])
         name = next((n for n, e in exports.items() if table.find(*e.signature)), "table")
@@ -121,7 +125,8 @@ def _fixations(
     known = dict(
         zip(names, for_each_file(image_size, [images.root / n for n in names]), strict=True)
     )
-    sizes, points = np.array([known[name] for name in rows.image]), rows[["x", "y"]].to_numpy()
+    sizes = np.array([known[name] for name in rows.image])
+    points = rows[["x", "y"]].to_numpy()
     if units.fractions:
         points = points * (screen.size if screen else sizes)
     elif screen and len(points) > 1 and 0 < np.nanmax(np.abs(points), initial=0) < 2:

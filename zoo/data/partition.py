@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from zoo.data.collect import Names
+from zoo.data.names import Names
 from zoo.data.records import Case, Dataset
 from zoo.errors import ZooError, listing, unknown
 
@@ -58,7 +58,8 @@ def read_parts(file: Path) -> tuple[tuple[str, str], ...]:
     from zoo.data.tables import read_table
 
     table = read_table(file, ["image", "part"])
-    images, parts = table.text("image"), table.text("part").str.lower().replace(SPELLINGS)
+    images = table.text("image")
+    parts = table.text("part").str.lower().replace(SPELLINGS)
     for line, part in parts[~parts.isin(PARTS)].items():
         raise ZooError(f"{file}, line {line}: {unknown('part', part, PARTS)}")
     return tuple(zip(images, parts, strict=True))

@@ -46,7 +46,8 @@ def _blurred(case: Case) -> np.ndarray:
     if len(points := case.fixations()):
         return blur(points, size, (SIDE, SIDE), SIGMA)
     picture = Image.fromarray(case.truth_map()).resize((SIDE // 2, SIDE // 2), Image.Resampling.BOX)
-    centres, sources = (np.arange(SIDE) + 0.5) / SIDE, (np.arange(SIDE // 2) + 0.5) / (SIDE // 2)
+    centres = (np.arange(SIDE) + 0.5) / SIDE
+    sources = (np.arange(SIDE // 2) + 0.5) / (SIDE // 2)
     across = (centres[:, None] - sources) / SIGMA
     down = np.minimum((across * size[1] / size[0]) ** 2, 200)
     values = np.asarray(picture, np.float64)

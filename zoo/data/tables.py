@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.csv_text import unguarded
+from zoo.documents import read_text
 from zoo.errors import ZooError, brief, listing
-from zoo.files import read_text
 
 DELIMITERS = ",;\t|"
 TITLE_LINES, SPARE_CELLS, CELLS_AT_ONCE = 100, 3, 1_000_000
@@ -124,7 +124,8 @@ class Table:
 def read_table(path: Path, expected: Iterable[str]) -> Table:
     """The `expected` columns of the table, whose header is the line that has most of them."""
     text = io.TextIOWrapper(io.BytesIO(read_text(path).encode()), "utf-8")
-    keys, lines = set(map(column_key, expected)), list(itertools.islice(text, TITLE_LINES))
+    keys = set(map(column_key, expected))
+    lines = list(itertools.islice(text, TITLE_LINES))
 
     def likeness(line: str) -> tuple[int, int]:
         cells = {column_key(cell.strip("\"' \n")) for cell in re.split(f"[{DELIMITERS}]", line)}
@@ -167,10 +168,8 @@ def read_table(path: Path, expected: Iterable[str]) -> Table:
 
 def _rows(path: Path, frame: pd.DataFrame, headers: list[str]) -> pd.DataFrame:
     """`frame` less its empty rows, and the header and any repeats of it."""
-    cells, width = (
-        frame.to_numpy(),
-        max((n for n, name in enumerate(headers, 1) if name), default=1),
-    )
+    cells = frame.to_numpy()
+    width = max((n for n, name in enumerate(headers, 1) if name), default=1)
     for row in np.flatnonzero((cells[:, width:] != "").any(1)):
         if "".join(cells[row, width:]).strip():
             raise ZooError(

@@ -12,11 +12,12 @@ from zoo.data.partition import partition as make_partition
 from zoo.data.priors import Prior
 from zoo.data.records import DEFAULT_TASK, Case, Dataset, clean_task
 from zoo.data.sources import GENERATED, by_branch, check_images, open_dataset
+from zoo.documents import read_yaml
 from zoo.encoder import Encoder
 from zoo.errors import ZooError, listing, unknown
 from zoo.evaluation.scorer import Score, Scorer, metrics_named
 from zoo.evaluation.scores import Evaluation
-from zoo.files import read_yaml, refuse_taken
+from zoo.files import refuse_taken
 from zoo.interfaces import TaskEncoder
 from zoo.spec import Record, parse
 from zoo.team import join

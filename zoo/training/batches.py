@@ -84,7 +84,8 @@ class Batches:
         order = np.random.default_rng([*self.seed, 1, epoch, image]).permutation(self.counts[image])
         luck = np.random.default_rng([*self.seed, 2, epoch, image, piece])
         stimulus = cases[0].stimulus
-        flip, angle = recipe.flip and luck.random() < 0.5, float(luck.choice(recipe.rotations))
+        flip = recipe.flip and luck.random() < 0.5
+        angle = float(luck.choice(recipe.rotations))
         view = View(stimulus, self.model.input_size(stimulus.size), flip, angle)
         prompts = {case: self._prompt(case.task, luck) for case in cases}
         slots, samples = self._slots(cases), []

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.cache import fingerprint
 from zoo.checkpoints.locate import open_checkpoint
 from zoo.checkpoints.store import Checkpoint
 from zoo.data.partition import Partition, check_protocol, partition
@@ -18,6 +17,7 @@ from zoo.files import sha256
 from zoo.parts import create
 from zoo.presets import Choice
 from zoo.spec import BranchSpec, Spec
+from zoo.tensors import fingerprint
 
 log = logging.getLogger("zoo")
 

@@ -16,11 +16,12 @@ import safetensors
 from pydantic import BaseModel, Field
 from torch import Tensor
 
-from zoo.cache import serialize
-from zoo.checkpoints.store import Training, read_safetensors
+from zoo.checkpoints.store import Training
+from zoo.documents import read_json
 from zoo.errors import ZooError, listing
-from zoo.files import free_path, is_taken, numbered, read_json, slug, write_bytes, write_text
+from zoo.files import free_path, is_taken, numbered, slug, write_bytes, write_text
 from zoo.spec import Record
+from zoo.tensors import read_safetensors, serialize
 
 IDENTITY, STATE, RESULT = "run.json", "resume.safetensors", "result.json"
 

@@ -16,6 +16,7 @@ from zoo.encoder import Encoder
 from zoo.errors import NotFinite, ZooError
 from zoo.evaluation.scorer import Scorer, metrics_named
 from zoo.progress import track
+from zoo.training.average import Average
 from zoo.training.batches import Batches
 from zoo.training.history import write_history
 from zoo.training.plan import Job
@@ -55,6 +56,7 @@ class StageTrainer:
             self.parameters.values(), recipe.lr, weight_decay=recipe.weight_decay, fused=True
         )
         self._restore_optimizer(trainer.restored.pop("optimizer", {}))
+        self.average = Average(self.parameters, recipe.average, trainer.restored.pop("average", {}))
         self.best: dict[str, Tensor] = trainer.restored.pop("best", {})
         self.best_is_saved, self.drawn = False, time.monotonic()
         self.metric = recipe.select or ("cc" if self.batches.maps else "cig")
@@ -81,7 +83,8 @@ class StageTrainer:
             must_stop = self._step(step, interrupted)
             if due := progress.step % period == 0 or progress.step == self.steps:
                 pace = (time.monotonic() - began) / (progress.step - first)
-                self._validate(pace * (self.steps - progress.step))
+                with self.average.in_place():
+                    self._validate(pace * (self.steps - progress.step))
             if due or must_stop:
                 self._save()
             if must_stop:
@@ -105,6 +108,7 @@ class StageTrainer:
             torch.nn.utils.clip_grad_norm_(self.parameters.values(), self.recipe.clip, foreach=True)
         self.optimizer.param_groups[0]["lr"] = self._learning_rate(step)
         self.optimizer.step()
+        self.average.update(step)
         self._require_finite(math.isfinite(value := loss.item()))
         progress.losses.append(value)
         progress.step, progress.steps = step + 1, progress.steps + 1
@@ -179,9 +183,10 @@ class StageTrainer:
             for key, value in self.optimizer.state.get(parameter, {}).items()
         }
         weights = {n: x for n, x in trainer.model.state_dict().items() if n not in fixed}
-        run.save(self.progress, model=weights, best=self.best, optimizer=moments)
+        means = self.average.means
+        run.save(self.progress, model=weights, best=self.best, optimizer=moments, average=means)
         current = points[-1] if points and points[-1].step == self.progress.step else None
-        trainer.export("last", self.job, self._training(current), {})
+        trainer.export("last", self.job, self._training(current), means)
         if not self.best_is_saved:
             trainer.export("best", self.job, self._training(self._best_point()), self.best)
             self.best_is_saved = True

@@ -4,10 +4,10 @@ import logging
 
 import torch
 
-from zoo.checkpoints.store import load_exactly
 from zoo.errors import ZooError, listing
 from zoo.model import Model, needed, sharing_rule
 from zoo.parts import create
+from zoo.tensors import load_exactly
 from zoo.training.plan import Plan
 
 log = logging.getLogger("zoo")

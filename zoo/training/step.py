@@ -28,7 +28,8 @@ def backward(encoder: Encoder, groups: Sequence[Group], stop_weight: float, team
     by_size = defaultdict(list)
     for group in team.share(groups):
         by_size[group.view.size].append(group)
-    total, chunk = torch.zeros((), device=device), IMAGES_AT_ONCE.get(device.type, 32)
+    total = torch.zeros((), device=device)
+    chunk = IMAGES_AT_ONCE.get(device.type, 32)
     for alike in by_size.values():
         for first in range(0, len(alike), chunk):
             places, stops = _sums(encoder, alike[first : first + chunk], stop_weight)

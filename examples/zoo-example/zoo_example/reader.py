@@ -2,7 +2,8 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.data.collect import ImageFolder, Trial, collect
+from zoo.data.collect import Trial, collect
+from zoo.data.names import ImageFolder
 from zoo.data.records import Dataset
 
 

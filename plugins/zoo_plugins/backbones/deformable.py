@@ -14,7 +14,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from zoo_plugins.layers import PostNorm, sinusoid
+from zoo_plugins.attention import PostNorm
+from zoo_plugins.layers import sinusoid
 
 HEADS, POINTS, LEVELS = 8, 4, 3
 BORDER = 3  # One cell before the map, and two after it.
@@ -155,7 +156,8 @@ class DeformableLayer(nn.Module):
         super().__init__()
         samples = HEADS * LEVELS * POINTS
         self.offsets = nn.Linear(width, 2 * samples)  # All x, then all y.
-        self.attention, self.value = nn.Linear(width, samples), nn.Linear(width, width)
+        self.attention = nn.Linear(width, samples)
+        self.value = nn.Linear(width, width)
         self.after = PostNorm(width, feedforward)
         # As in Deformable DETR, each head starts 1 to 4 cells along a direction of its own.
         angles = torch.arange(HEADS) * (2 * math.pi / HEADS)

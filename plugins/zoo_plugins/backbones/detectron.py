@@ -5,10 +5,10 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from zoo.checkpoints.store import load_exactly
+from zoo.documents import read_yaml
 from zoo.errors import ZooError, brief
-from zoo.files import read_yaml
 from zoo.interfaces import Backbone, Shape, Stage
+from zoo.tensors import load_exactly
 from zoo_plugins.layers import Normalize
 from zoo_plugins.pretrained import read_tensors, under, wanted, weights_file
 

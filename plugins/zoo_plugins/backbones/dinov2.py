@@ -8,9 +8,10 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from zoo.checkpoints.store import load_exactly
 from zoo.interfaces import Backbone, Shape, Stage
-from zoo_plugins.layers import Normalize, attend, check_heads, maps_of, tokens_of
+from zoo.tensors import load_exactly
+from zoo_plugins.attention import attend, check_heads
+from zoo_plugins.layers import Normalize, maps_of, tokens_of
 from zoo_plugins.pretrained import read_tensors, under, wanted, weights_file
 
 PATCH, TRAINED_GRID, HEAD_WIDTH, EPS = 14, 37, 64, 1e-6
@@ -21,7 +22,8 @@ class Embed(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.normalize, self.patches = Normalize(), nn.Conv2d(3, width, PATCH, PATCH)
+        self.normalize = Normalize()
+        self.patches = nn.Conv2d(3, width, PATCH, PATCH)
         self.cls_token = nn.Parameter(0.02 * torch.randn(1, 1, width))
         self.position_embeddings = nn.Parameter(0.02 * torch.randn(1, 1 + TRAINED_GRID**2, width))
 
@@ -43,8 +45,10 @@ class Block(nn.Module):
         super().__init__()
         self.norm1, self.norm2 = nn.LayerNorm(width, EPS), nn.LayerNorm(width, EPS)
         self.qkv, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.fc1, self.fc2 = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
-        self.scale1, self.scale2 = nn.Parameter(torch.ones(width)), nn.Parameter(torch.ones(width))
+        self.fc1 = nn.Linear(width, 4 * width)
+        self.fc2 = nn.Linear(4 * width, width)
+        self.scale1 = nn.Parameter(torch.ones(width))
+        self.scale2 = nn.Parameter(torch.ones(width))
         self.heads = width // HEAD_WIDTH
 
     def forward(self, tokens: Tensor) -> Tensor:

@@ -7,13 +7,14 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from zoo.checkpoints.store import load_exactly
 from zoo.errors import ZooError
 from zoo.interfaces import Backbone, Shape, Stage
+from zoo.tensors import load_exactly
+from zoo_plugins.attention import check_heads
 from zoo_plugins.backbones import detectron_names
 from zoo_plugins.backbones.deformable import HEADS, LEVELS, DeformableLayer, Layout, layout
 from zoo_plugins.backbones.timm_models import FeatureMaps
-from zoo_plugins.layers import check_heads, maps_of, tokens_of
+from zoo_plugins.layers import maps_of, tokens_of
 from zoo_plugins.pretrained import read_tensors, under, wanted, weights_file
 
 GROUPS = 32
@@ -63,7 +64,8 @@ class Fine(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.smooth, self.last = _normed(width, width, 3, bias=False), nn.Conv2d(width, width, 1)
+        self.smooth = _normed(width, width, 3, bias=False)
+        self.last = nn.Conv2d(width, width, 1)
 
     def forward(self, lateral: Tensor, stride8: Tensor) -> Tensor:
         stride8 = stride8.contiguous(memory_format=torch.channels_last)

@@ -4,9 +4,9 @@ import timm
 from timm.models.resnet import Bottleneck
 from torch import Tensor, nn
 
-from zoo.checkpoints.store import load_exactly
 from zoo.errors import ZooError, brief, unknown
 from zoo.interfaces import Backbone, Shape, Stage
+from zoo.tensors import load_exactly
 from zoo_plugins.layers import Normalize
 from zoo_plugins.pretrained import DETR_PREFIX, read_tensors, under, wanted, weights_file
 
@@ -44,7 +44,8 @@ class FeatureMaps(nn.Module):
 
     def load(self, tensors: dict[str, Tensor], origin: object) -> None:
         """From timm's own names or DETR's. The classifier's weights are left aside."""
-        tensors, own = under(tensors, DETR_PREFIX) or tensors, self.network.state_dict()
+        tensors = under(tensors, DETR_PREFIX) or tensors
+        own = self.network.state_dict()
         # timm's feature wrapper puts `model.` in front, or joins the first two names by `_`.
         renamed = {
             key: x

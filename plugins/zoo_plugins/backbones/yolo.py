@@ -11,10 +11,10 @@ import torch
 from PIL import Image
 from torch import nn
 
-from zoo.checkpoints.store import load_exactly
 from zoo.errors import ZooError
 from zoo.files import cache_folder
 from zoo.interfaces import Backbone, Shape, Stage
+from zoo.tensors import load_exactly
 from zoo_plugins.pretrained import wanted, weights_file
 
 # Each stage's output, its layers and its shape.

@@ -19,10 +19,8 @@ class Dot(Decoder):
     def __init__(self, shape: FusedShape) -> None:
         super().__init__()
         width = shape.query
-        self.where, self.stop = (
-            mlp(width, width, width, shape.channels),
-            mlp(width + 1, width, width, 1),
-        )
+        self.where = mlp(width, width, width, shape.channels)
+        self.stop = mlp(width + 1, width, width, 1)
 
     def forward(self, fused: Fused, states: States) -> Output:
         logits = fused.dot(self.where(fused.query)[:, None])[:, 0]

@@ -3,20 +3,13 @@
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
-from torch.nn import functional
 
 from zoo.batch import Fused, Output, States
 from zoo.interfaces import Decoder, FusedShape
-from zoo_plugins.layers import isotropic, mlp
+from zoo_plugins.layers import enlarged, isotropic, mlp, quiet_linear
 
 # The Gaussians' first widths, across and down, in units of the root of the image's area.
 SIGMAS = ((0.023, 0.023), (0.046, 0.046), (0.09, 0.09), (0.18, 0.18), (0.37, 0.37), (0.35, 0.06))
-
-
-def _quiet(inputs: int, outputs: int) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
-    layer.weight.data *= 0.1
-    return layer
 
 
 class Traces(nn.Module):
@@ -26,9 +19,9 @@ class Traces(nn.Module):
         super().__init__()
         self.memory, self.components = shape.memory, components
         self.log_sigmas = nn.Parameter(torch.tensor(SIGMAS).log())
-        self.heights = _quiet(shape.query, components * (self.memory + 1) * len(SIGMAS))
+        self.heights = quiet_linear(shape.query, components * (self.memory + 1) * len(SIGMAS))
         self.heights.bias.data[1] = 0.5  # The first component starts by staying near.
-        self.likes = _quiet(shape.query, components * self.memory)
+        self.likes = quiet_linear(shape.query, components * self.memory)
         self.alike = nn.Linear(shape.channels, shape.channels, bias=False)
 
     def vectors(self, fused: Fused, states: States) -> Tensor:
@@ -53,7 +46,8 @@ class Traces(nn.Module):
             squares = (places - centres[:, :, axis, None, None]) ** 2
             return (squares * (-0.5 * rates[:, axis, None] ** 2)).clamp(min=-20).exp().flatten(1, 2)
 
-        across, down = profile(0, fused.maps.shape[3]), profile(1, fused.maps.shape[2])
+        across = profile(0, fused.maps.shape[3])
+        down = profile(1, fused.maps.shape[2])
         with torch.autocast(points.device.type, enabled=False):
             bumps = (heights[:, :, None] * down.mT[:, None]).flatten(1, 2) @ across
         return bumps.unflatten(1, (self.components, -1))
@@ -69,8 +63,9 @@ class Saccade(Decoder):
     ) -> None:
         super().__init__()
         self.components, self.zoom = components, zoom
-        self.where = _quiet(shape.query, components * shape.channels)
-        self.mix, self.stop = nn.Linear(shape.query, components), mlp(shape.query + 1, 32, 1)
+        self.where = quiet_linear(shape.query, components * shape.channels)
+        self.mix = nn.Linear(shape.query, components)
+        self.stop = mlp(shape.query + 1, 32, 1)
         self.traces = Traces(shape, components) if shape.memory else None
 
     def forward(self, fused: Fused, states: States) -> Output:
@@ -83,10 +78,5 @@ class Saccade(Decoder):
             maps = fused.dot(vectors)
         shares = self.mix(fused.query).float().softmax(1)[..., None]
         density = (maps.flatten(2).softmax(2) * shares).sum(1).view_as(maps[:, 0])
-        logits = (density + 1e-12).log()
-        if self.zoom > 1:
-            logits = functional.interpolate(
-                logits[:, None], scale_factor=self.zoom, mode="bilinear"
-            )[:, 0]
         stop = self.stop(torch.cat([fused.query.float(), states.count[:, None].float().log()], 1))
-        return Output(logits, stop[:, 0])
+        return Output(enlarged((density + 1e-12).log(), self.zoom), stop[:, 0])

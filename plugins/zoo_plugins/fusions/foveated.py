@@ -10,15 +10,8 @@ from torch.nn import functional
 
 from zoo.batch import Fused, States, cells
 from zoo.interfaces import FusedShape, Fusion, Shape, coarsest, finest
-from zoo_plugins.layers import (
-    PostNorm,
-    attend,
-    attention,
-    check_heads,
-    maps_of,
-    sinusoid,
-    tokens_of,
-)
+from zoo_plugins.attention import PostNorm, attend, attention, check_heads
+from zoo_plugins.layers import maps_of, sinusoid, tokens_of
 
 
 class Attention(nn.Module):
@@ -167,10 +160,8 @@ class Foveated(Fusion):
             sinusoid(torch.arange(n, device=device), self.task_dim // 2) for n in (width, height)
         )
         cell = torch.arange(h * w, device=device)
-        row, column = (
-            (2 * (cell // w) + 1) * height // (2 * h),
-            (2 * (cell % w) + 1) * width // (2 * w),
-        )
+        row = (2 * (cell // w) + 1) * height // (2 * h)
+        column = (2 * (cell % w) + 1) * width // (2 * w)
         tokens = (self.project_coarse or self.project)(tokens_of(coarse))
         tokens = (tokens + torch.cat([across[column], down[row]], -1)).to(tokens.dtype)
         projected = self.first.project(tokens, self.peripheral.to(tokens.dtype))
@@ -184,10 +175,8 @@ class Foveated(Fusion):
         ranks = (self.foveal + self.ranks[: foveal.shape[1]]).to(dtype)
         marks = torch.cat([self.peripheral.to(dtype).expand(periphery, -1), ranks])
         valid = functional.pad(states.valid, (periphery, 0), value=True) if states.padded else None
-        shared, own = (
-            (prepared.periphery, *prepared.projected),
-            (foveal, *self.first.project(foveal, ranks)),
-        )
+        shared = (prepared.periphery, *prepared.projected)
+        own = (foveal, *self.first.project(foveal, ranks))
         memory, *projected = (
             torch.cat([each.index_select(0, image), new], 1)
             for each, new in zip(shared, own, strict=True)

@@ -73,10 +73,8 @@ class Trail(Fusion):
             channels, features[name].stride // 2, QUERY if memory else width, not memory, memory
         )
         super().__init__([name], width, shape)
-        self.drop, self.project = (
-            nn.Dropout2d(dropout),
-            nn.Conv2d(features[name].channels, width, 1),
-        )
+        self.drop = nn.Dropout2d(dropout)
+        self.project = nn.Conv2d(features[name].channels, width, 1)
         self.place = nn.Parameter(torch.zeros(1, width, 6, 8))
         self.blocks = nn.Sequential(*(Block(width) for _ in range(blocks)))
         self.base = nn.Parameter(0.02 * torch.randn(width))
@@ -91,7 +89,8 @@ class Trail(Fusion):
         return self.blocks(projected + place.to(projected.dtype))
 
     def forward(self, prepared: Tensor, tasks: Tensor, states: States) -> Fused:
-        tasks = tasks + self.base
+        # A text encoder's vectors start thirty times as short as a learned table's.
+        tasks = functional.layer_norm(tasks + self.base, self.base.shape)
         maps = self.tasked(
             modulate(rows(prepared, states.pair_image), self.terms(tasks)[states.pair_task])
         )

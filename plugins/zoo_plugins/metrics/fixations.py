@@ -22,10 +22,8 @@ def _shares(
     else:
         order = grid.argsort()
         ranked, running = grid[order], np.concatenate([[0], counts[order].cumsum()])
-        below, not_above = (
-            running[ranked.searchsorted(values)],
-            running[ranked.searchsorted(values, "right")],
-        )
+        below = running[ranked.searchsorted(values)]
+        not_above = running[ranked.searchsorted(values, "right")]
     return below / counts.sum(), not_above / counts.sum()
 
 

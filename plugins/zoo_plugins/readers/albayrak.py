@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from zoo.data.collect import ImageFolder, MapFile, collect
+from zoo.data.collect import MapFile, collect
 from zoo.data.images import images_in
+from zoo.data.names import ImageFolder
 from zoo.data.records import Dataset
 from zoo.registry import catalog
 

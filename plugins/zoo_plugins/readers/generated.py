@@ -71,10 +71,8 @@ def write_scenes(folder: Path, free: bool, scenes: int = SCENES) -> None:
         tables["partition"].append({"image": image, "part": part})
         for target in [None] if free else things[:TARGETS]:
             task = f"find the {KINDS[target.kind][0]}" if target else DEFAULT_TASK
-            case, paths = (
-                {"image": image, "task": task},
-                [_view(things, target, luck) for _ in range(VIEWERS)],
-            )
+            case = {"image": image, "task": task}
+            paths = [_view(things, target, luck) for _ in range(VIEWERS)]
             for subject, path in enumerate(paths):
                 tables["fixations"] += [
                     case | {"subject": subject, "x": x, "y": y} for x, y in path

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.data.collect import ImageFolder, Trial, collect, paired
+from zoo.data.collect import Trial, collect, paired
+from zoo.data.names import ImageFolder
 from zoo.data.records import Dataset
 from zoo.errors import ZooError, brief
 from zoo.registry import catalog
@@ -20,7 +21,8 @@ class Osie:
     def read(self, path: Path, branch: str | None) -> Dataset:
         from scipy.io import loadmat
 
-        root, dropped = path if (path / FIXATIONS).is_file() else path / "data", Counter[str]()
+        root = path if (path / FIXATIONS).is_file() else path / "data"
+        dropped = Counter[str]()
         try:
             trials = [
                 Trial(

@@ -1,12 +1,14 @@
 """The zoo's own layout: `images/`, with `fixations.csv` or `maps.csv` or both."""
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from zoo.data.collect import ImageFolder, MapFile, Names, Trial, collect
+from zoo.data.collect import MapFile, Trial, collect
+from zoo.data.names import ImageFolder, Names
 from zoo.data.partition import read_parts
 from zoo.data.records import Box, Dataset, clean_task
 from zoo.data.tables import Table, read_table
@@ -18,11 +20,9 @@ class Own:
         return any((path / name).is_file() for name in ("fixations.csv", "maps.csv"))
 
     def read(self, path: Path, branch: str | None) -> Dataset:
-        images, dropped, parts = (
-            ImageFolder(path / "images"),
-            Counter[str](),
-            path / "partition.csv",
-        )
+        images = ImageFolder(path / "images")
+        dropped = Counter[str]()
+        parts = path / "partition.csv"
         return collect(
             path.resolve().name,
             images,
@@ -41,7 +41,7 @@ def _rows(path: Path, columns: list[str], dropped: Counter[str]) -> Table:
     return table.where(named)
 
 
-def _same(column: pd.Series, key: object) -> np.ndarray:
+def _same(column: pd.Series, key: Callable[[str], str]) -> np.ndarray:
     """A number for each cell, equal where `key` of the cells is."""
     codes, values = pd.factorize(column)
     return pd.factorize(values.map(key))[0][codes]
@@ -50,7 +50,9 @@ def _same(column: pd.Series, key: object) -> np.ndarray:
 def _trials(folder: Path, images: ImageFolder, dropped: Counter[str]) -> list[Trial]:
     table = _rows(folder / "fixations.csv", ["subject", "trial", "x", "y", "ended"], dropped)
     points = np.stack([table.numbers("x"), table.numbers("y")], 1)
-    image, subject, task = table.text("image"), table.text("subject", ""), table.text("task", "")
+    image = table.text("image")
+    subject = table.text("subject", "")
+    task = table.text("task", "")
     keys = {
         "image": _same(image, lambda name: images.find(name) or name),
         "subject": _same(subject, str.casefold),
@@ -61,6 +63,10 @@ def _trials(folder: Path, images: ImageFolder, dropped: Counter[str]) -> list[Tr
     names, subjects, tasks = image.to_numpy(), subject.to_numpy(), task.to_numpy()
     groups = pd.DataFrame(keys).groupby(list(keys), sort=False).ngroup().to_numpy()
     order = groups.argsort(kind="stable")
+
+    def target(name: str, task: str) -> Box | None:
+        return targets.get((images.find(name), clean_task(task))) if targets else None
+
     return [
         Trial(
             names[rows[0]],
@@ -68,9 +74,7 @@ def _trials(folder: Path, images: ImageFolder, dropped: Counter[str]) -> list[Tr
             subjects[rows[0]].casefold(),
             tasks[rows[0]],
             ended=bool(ended[rows[-1]]),
-            target=targets.get((images.find(names[rows[0]]), clean_task(tasks[rows[0]])))
-            if targets
-            else None,
+            target=target(names[rows[0]], tasks[rows[0]]),
         )
         for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
         if len(rows)

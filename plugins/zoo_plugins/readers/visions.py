@@ -6,9 +6,10 @@ Their targets were shown as pictures and are mostly unnamed, so all trials have 
 from collections import Counter
 from pathlib import Path
 
-from zoo.data.collect import ImageFolder, Trial, collect, fields_of, paired
+from zoo.data.collect import Trial, collect, fields_of, paired
+from zoo.data.names import ImageFolder
 from zoo.data.records import Dataset
-from zoo.files import read_json
+from zoo.documents import read_json
 from zoo.registry import catalog
 
 INFO, TASK = "dataset_info.json", "search"

@@ -141,7 +141,8 @@ class Clip(TextEncoder):
     def open(model: str) -> Embedder:
         from transformers import AutoConfig, AutoTokenizer, CLIPTextModelWithProjection
 
-        whole, tokenizer = AutoConfig.from_pretrained(model), AutoTokenizer.from_pretrained(model)
+        whole = AutoConfig.from_pretrained(model)
+        tokenizer = AutoTokenizer.from_pretrained(model)
         config = whole.get_text_config()
         config.projection_dim = whole.projection_dim
         network, report = CLIPTextModelWithProjection.from_pretrained(
