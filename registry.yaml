@@ -80,7 +80,7 @@ presets:
       paraphrases, and the paraphrases that trained it are model-written; other prompts act as blends
       of the four. The search branch is told no target: it knows how people scan a room, not where a
       thing is.
-    input: {size: [448, 336], keep_aspect: true}
+    input: {size: [504, 378], keep_aspect: true}
     backbone: {part: dinov2, layers: [3, 6, 8, 10, 12]}
     split: ls
     default_branch: saliency
@@ -91,7 +91,7 @@ presets:
     train:
       lr: 2.0e-3
       weight_decay: 0.05
-      schedule: cosine
+      average: 100
       images: 4
       states: 64
       flip: true
@@ -102,16 +102,17 @@ presets:
         fusion: {dropout: 0.4}
         decoder: {components: 5}
         scanpath: {max_fixations: 9, stop: threshold, temperature: 0.6}
-        train: {epochs: 4}
+        train: {epochs: 4, schedule: cosine, average: null}
       saliency:
         task_encoder: sbert
         fusion: {memory: 0}
-        decoder: {part: conv, width: 16}
+        decoder: blend
         loss: {part: kl-cc, link: softmax, cc: 2, grid: null}
         tasks: *albayrak
         scanpath: {max_fixations: 10}
         train:
-          epochs: 8
+          epochs: 6
+          flip: false  # Each task's maps lean to one side, which mirroring would average away.
           start_from: freeview
           states: 4
           # The paraphrases are model-written.
@@ -160,13 +161,13 @@ weights:
     summary: "Our model of maps, free viewing and search. Ships with the package."
     package: zoo_plugins
     path: weights/glance
-    sha256: 8d06d0d9ee5be617dfbd56408f097010993475d5fb2970e1e5c64c93e0859aaf
+    sha256: e744b888b6d53681a9b4dd4cf836e5ec2f963295dda34a83bb72516e1a848779
     licence: MIT for these heads. DINOv2 and all-MiniLM-L6-v2 are Apache-2.0.
     data: [albayrak, osie, interiors]  # Their credits are under `datasets`, and in the card.
     scores:  # On the test parts, under the protocol `sound`. The card has all, with intervals.
-      saliency: {cc: 0.716}
-      freeview: {cig: 3.314, ss: 0.343}
-      search: {cig: 1.412}
+      saliency: {cc: 0.723}
+      freeview: {cig: 3.303, ss: 0.346}
+      search: {cig: 1.447}
   hat-tp:
     summary: "The HAT authors' model of target-present search on COCO-Search18. Unverified."
     url: http://vision.cs.stonybrook.edu/~cvlab_download/HAT/HAT_TP.pt
