@@ -17,6 +17,7 @@ from zoo.spec import Part
 from zoo_plugins import layers
 from zoo_plugins.backbones import deformable, yolo
 from zoo_plugins.losses import Focal, KlCc
+from zoo_plugins.task_encoders import text
 
 
 @pytest.mark.parametrize(("kind", "name"), [(k, n) for k, named in SMALL.items() for n in named])
@@ -221,3 +222,15 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     dropped = layers.drop(torch.ones(400_001), 0.1)
     assert float((dropped == 0).float().mean()) == pytest.approx(0.1, abs=0.003)
     assert float(dropped.mean()) == pytest.approx(1, abs=0.005)
+
+
+def test_our_minilm_gives_the_library_s_vectors(tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    SentenceTransformer(text.SBERT, device="cpu").save(str(tmp_path / "copy"))
+    prompts = ["count the people", "Où est la sortie? 出口", "a, " * 300]
+    ours, theirs = (
+        text.Sbert(8, prompts, model=model, width=384) for model in (text.SBERT, "./copy")
+    )
+    ours.load_pretrained(), theirs.load_pretrained()
+    torch.testing.assert_close(ours.vectors, theirs.vectors, rtol=0, atol=1e-5)

@@ -48,18 +48,19 @@ def weights_file(weights: str | None) -> Iterator[Path]:
         elif is_local(name):
             raise ZooError(f"There are no weights at {path}.")
         else:
-            yield _from_hub(name)
+            yield hub_file(name)
     except ZooError as error:
         raise ZooError(f"{error}\n{WAYS_OUT}") from error
 
 
-def _from_hub(repository: str) -> Path:
+def hub_file(repository: str, name: str = HUB_FILE) -> Path:
+    """A file that was fetched once is used without asking the hub again."""
     import huggingface_hub
 
     try:
-        cached = huggingface_hub.try_to_load_from_cache(repository, HUB_FILE)
+        cached = huggingface_hub.try_to_load_from_cache(repository, name)
         found = isinstance(cached, str)
-        return Path(str(cached) if found else huggingface_hub.hf_hub_download(repository, HUB_FILE))
+        return Path(str(cached) if found else huggingface_hub.hf_hub_download(repository, name))
     except Exception as error:
         raise ZooError(f"Could not fetch the weights '{repository}': {brief(error)}") from error
 

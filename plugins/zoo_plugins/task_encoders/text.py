@@ -17,9 +17,10 @@ from zoo.cache import TensorCache
 from zoo.errors import ZooError, brief
 from zoo.files import is_local
 from zoo.interfaces import TaskEncoder
+from zoo_plugins.task_encoders import minilm
 
 Embedder = Callable[[str], Tensor]
-SBERT, CLIP = "sentence-transformers/all-MiniLM-L6-v2", "openai/clip-vit-base-patch32"
+SBERT, CLIP = minilm.NAME, "openai/clip-vit-base-patch32"
 KNOWN_WIDTHS = {SBERT: 384, CLIP: 512}
 
 
@@ -29,11 +30,14 @@ def _version(model: str) -> str:
     return str([(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files])
 
 
-@functools.lru_cache(maxsize=2)
-def _embedder(opener: Callable[[str], Embedder], model: str, version: str) -> Embedder:
+def _hide_loading_bars() -> None:
     from transformers.utils import logging
 
     logging.disable_progress_bar()
+
+
+@functools.lru_cache(maxsize=2)
+def _embedder(opener: Callable[[str], Embedder], model: str, version: str) -> Embedder:
     try:
         if is_local(model) and not Path(model).is_dir():
             raise FileNotFoundError("there is no such folder")
@@ -120,8 +124,11 @@ class Sbert(TextEncoder):
 
     @staticmethod
     def open(model: str) -> Embedder:
+        if model == minilm.NAME:
+            return minilm.open_minilm()
         from sentence_transformers import SentenceTransformer
 
+        _hide_loading_bars()
         network = SentenceTransformer(model, device="cpu")
         return functools.partial(network.encode, convert_to_tensor=True, show_progress_bar=False)
 
@@ -141,6 +148,7 @@ class Clip(TextEncoder):
     def open(model: str) -> Embedder:
         from transformers import AutoConfig, AutoTokenizer, CLIPTextModelWithProjection
 
+        _hide_loading_bars()
         whole = AutoConfig.from_pretrained(model)
         tokenizer = AutoTokenizer.from_pretrained(model)
         config = whole.get_text_config()
