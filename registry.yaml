@@ -101,7 +101,8 @@ presets:
       freeview:
         fusion: {dropout: 0.4}
         decoder: {components: 5}
-        scanpath: {max_fixations: 9, stop: threshold, temperature: 0.6}
+        loss: {temperature: 1.15}
+        scanpath: {max_fixations: 9, stop: threshold, temperature: 0.52}
         train: {epochs: 4, schedule: cosine, average: null}
       saliency:
         task_encoder: sbert

@@ -16,7 +16,7 @@ from zoo.registry import catalog
 from zoo.spec import Part
 from zoo_plugins import layers
 from zoo_plugins.backbones import deformable, yolo
-from zoo_plugins.losses import Focal, KlCc
+from zoo_plugins.losses import Focal, KlCc, Likelihood
 from zoo_plugins.task_encoders import text
 
 
@@ -234,3 +234,10 @@ def test_our_minilm_gives_the_library_s_vectors(tmp_path):
     )
     ours.load_pretrained(), theirs.load_pretrained()
     torch.testing.assert_close(ours.vectors, theirs.vectors, rtol=0, atol=1e-5)
+
+
+def test_a_temperature_flattens_the_density_and_leaves_the_loss():
+    logits, targets = torch.randn(3, 4, 6), Targets(torch.rand(3, 2), (24, 16))
+    plain, warm = Likelihood(), Likelihood(temperature=2)
+    assert warm(logits, targets).equal(plain(logits, targets))
+    torch.testing.assert_close(warm.log_weights(logits).exp() ** 2, logits.exp())

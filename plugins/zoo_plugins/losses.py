@@ -95,13 +95,21 @@ class Focal(Loss):
 
 
 class Likelihood(Loss):
-    """The negative log-probability of the next fixation's cell."""
+    """The negative log-probability of the next fixation's cell.
+
+    The density is softmax(logits / `temperature`), and training ignores the temperature: above 1,
+    it makes the model less sure than its own data warrants, which serves it better on any other.
+    """
 
     takes = "scanpaths"
     link = "softmax"
 
-    def __init__(self) -> None:
+    def __init__(self, *, temperature: PositiveFloat = 1.0) -> None:
         super().__init__()
+        self.temperature = temperature
+
+    def log_weights(self, logits: Tensor) -> Tensor:
+        return logits / self.temperature
 
     def forward(self, logits: Tensor, targets: Targets) -> Tensor:
         row, column = cells(targets.values, logits.shape[1], logits.shape[2])
