@@ -198,3 +198,9 @@ def test_users_text_stays_text():
 )
 def test_a_mistake_gets_its_fix(words, message):
     assert message in refusal(*words.split())
+
+
+def test_a_task_that_the_terminal_cannot_show_is_escaped():
+    data = own_dataset("image,task,x,y\na.png,café,5,5\na.png,café,9,9\n")
+    done = python("-m", "zoo_cli", "data", "check", data, PYTHONIOENCODING="ascii")
+    assert "caf\\xe9" in done.stdout

@@ -189,3 +189,8 @@ def test_a_spec_file_stands_for_its_preset_in_any_encoding():
     )
     assert document("build", "spec.yaml") == built
     assert "film" in cli("build", "spec.yaml", "--no-transformer").stdout
+
+
+def test_a_short_table_in_utf_8_is_not_taken_for_windows_1252():
+    text = "image\ttask\tx\ty" + "\t" * 9 + "\nIMG_01.JPG\tнайди\t3,5\t25" + "\t" * 9 + "\n"
+    assert open_dataset(own_dataset(text, ["IMG_01.JPG"])).cases[0].task == "найди"

@@ -20,10 +20,11 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         raise ZooError(f"There is no file {path}.")
     if path.stat().st_size > limit:
         raise ZooError(f"{path} is over the limit of {limit // 10**6:,} MB. Split it.")
-    match = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1)
-    if (best := match.best()) is None:
+    found = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1)
+    if not found:
         raise ZooError(f"{path} is not a text file. Save it as UTF-8 text, such as CSV.")
-    return str(best)
+    # The library ranks by how much a text looks like prose, which a short table does not.
+    return str(min(found, key=lambda match: match.encoding != "utf_8" or "\0" in str(match)))
 
 
 def read_json(path: Path) -> Any:

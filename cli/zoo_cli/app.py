@@ -1,5 +1,8 @@
 """The list of commands."""
 
+import io
+import sys
+
 import typer
 
 from zoo_cli.command import add_command
@@ -48,4 +51,6 @@ app.add_typer(data, name="data")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A prompt may hold what a pipe cannot encode.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="zoo")
