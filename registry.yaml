@@ -167,7 +167,7 @@ weights:
     data: [albayrak, osie, interiors]  # Their credits are under `datasets`, and in the card.
     scores:  # On the test parts, under the protocol `sound`. The card has all, with intervals.
       saliency: {cc: 0.723}
-      freeview: {cig: 3.303, ss: 0.346}
+      freeview: {cig: 3.278, ss: 0.348}
       search: {cig: 1.447}
   hat-tp:
     summary: "The HAT authors' model of target-present search on COCO-Search18. Unverified."

@@ -42,6 +42,6 @@ def run(
         device=device,
         precision=precision,
     )
-    title = f"Branch {result.branch}, protocol {protocol}: {seeds} seeds, 95% intervals"
+    title = f"Branch {result.branch}, protocol {protocol}, seeds {seeds}: 95% intervals"
     wrote = f"Wrote ablation.csv and ablation.md in {result.out}"
     return Reply(asdict(result), [Table(title, result.table(), numbers=1), *result.notes, wrote])
