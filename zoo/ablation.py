@@ -110,9 +110,9 @@ def _after_stage_one(planned: Plan, run: Path, machine: dict[str, Any]) -> Plan:
 
 def _trainable(planned: Plan, branch: str) -> int:
     costs = count(planned.spec, branch)
-    return (
-        costs.total if planned.trains_shared(branch) else costs.splits[planned.spec.split]
-    ).trainable
+    if planned.trains_shared(branch):
+        return costs.total.trainable
+    return costs.splits[planned.spec.split].trainable
 
 
 def _line(
