@@ -45,4 +45,4 @@ $(CONDA_ENV)/.ready: pyproject.toml
 
 test-detectron2: $(CONDA_ENV)/.ready
 	$(CONDA_ENV)/bin/python -c "import detectron2"
-	$(CONDA_ENV)/bin/python -m pytest tests/test_detectron2.py
+	$(CONDA_ENV)/bin/python -m pytest tests/plugins/test_detectron2.py

@@ -9,9 +9,9 @@ import tempfile
 from pathlib import Path
 
 import zoo
-from zoo.compute import Compute
 from zoo.data.sources import open_dataset
-from zoo.encoder import Encoder
+from zoo.runtime.compute import Compute
+from zoo.runtime.features import FeatureSource
 from zoo.training.run import Result
 
 REDUCED = {"input.size": [256, 160], "backbone.layers": 2}
@@ -28,7 +28,7 @@ def train(data: Path, images: int, states: int, steps: int, validated: int = 24)
 
 
 def fill_cache(data: Path) -> None:
-    encoder = Encoder(zoo.build("hat", settings=REDUCED), "freeview", Compute.choose())
+    encoder = FeatureSource(zoo.build("hat", settings=REDUCED), "freeview", Compute.choose())
     for stimulus in open_dataset(data / "osie").stimuli.values():
         encoder.scene(stimulus)
 

@@ -31,8 +31,8 @@ def _large(photo: Path) -> Path:
 
 
 def _tenfold(osie: Path) -> Path:
-    from zoo.data.csv_text import to_csv
     from zoo.data.sources import open_dataset
+    from zoo.io.csv_text import to_csv
 
     rows = [
         (case.stimulus.name, f"{copy}-{path.subject}", x, y)

@@ -7,8 +7,16 @@ from zoo.errors import ZooError
 from zoo.registry import Registry, hookimpl
 
 if TYPE_CHECKING:
-    from zoo.api import ablate, build, evaluate, flops, load, publish, train
+    from zoo.api import ablate, build, flops, load, train
+    from zoo.evaluation.evaluate import evaluate
+    from zoo.publishing.publish import publish
 
+_HOMES = {
+    **dict.fromkeys(["ablate", "build", "flops", "load", "train"], "zoo.api"),
+    "evaluate": "zoo.evaluation.evaluate",
+    "export": "zoo.publishing.export",
+    "publish": "zoo.publishing.publish",
+}
 __all__ = [
     "Registry",
     "ZooError",
@@ -24,6 +32,10 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module 'zoo' has no attribute '{name}'")
-    return getattr(importlib.import_module("zoo.api"), name)
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

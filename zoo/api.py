@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from zoo.checkpoints.locate import open_checkpoint
-from zoo.compute import Compute
-from zoo.model import Model
-from zoo.predictor import Predictor
-from zoo.presets import Choice
+from zoo.config.presets import Choice
+from zoo.model.network import Model
+from zoo.prediction.predictor import Predictor
+from zoo.runtime.compute import Compute
 
 if TYPE_CHECKING:
-    from zoo.costs import Costs
     from zoo.data.sources import Sources
-    from zoo.evaluation.comparison import Ablation
-    from zoo.evaluation.scores import Evaluation
+    from zoo.experiments.comparison import Ablation
+    from zoo.model.costs import Costs
     from zoo.training.run import Result
 
 
@@ -34,7 +33,7 @@ def load(checkpoint: str | Path, device: str | None = None, precision: str = "au
 
 def flops(model: str | Choice, branch: str | None = None, **changes: Any) -> "Costs":
     """Parameters and multiply-accumulates for one image, one task and one fixation step."""
-    from zoo.costs import count
+    from zoo.model.costs import count
 
     return count(Choice.of(model, **changes).spec(), branch)
 
@@ -55,28 +54,14 @@ def train(
 ) -> "Result":
     """Train the branches that are given `data`: a path, or a mapping from branches to paths."""
     from zoo.training.plan import plan
-    from zoo.training.trainer import carry_out
+    from zoo.training.trainer import run_plan
 
     planned = plan(Choice.of(model, **changes), data, partition, init, seed, protocol)
-    return carry_out(planned, Path(out) if out else None, resume, device, precision)
-
-
-def evaluate(checkpoint: str | Path, data: str | Path, **options: Any) -> "Evaluation":
-    """Score a checkpoint beside its baselines. See `zoo.evaluation.evaluate.evaluate`."""
-    from zoo.evaluation.evaluate import evaluate
-
-    return evaluate(open_checkpoint(checkpoint), data, **options)
+    return run_plan(planned, Path(out) if out else None, resume, device, precision)
 
 
 def ablate(model: str | Choice, data: "Sources", **options: Any) -> "Ablation":
-    """Train and compare a preset's variants. See `zoo.ablation.ablate`."""
-    from zoo.ablation import ablate
+    """Train and compare a preset's variants. See `zoo.experiments.ablation.ablate`."""
+    from zoo.experiments.ablation import ablate
 
     return ablate(Choice.of(model), data, **options)
-
-
-def publish(checkpoint: str | Path, out: str | Path | None = None, **options: Any) -> str:
-    """Write a checkpoint for others to load. See `zoo.checkpoints.publishing.publish`."""
-    from zoo.checkpoints.publishing import publish
-
-    return publish(open_checkpoint(checkpoint), Path(out) if out else None, **options)

@@ -12,12 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from zoo.batch import Fused, States, Targets
-from zoo.compute import Compute
-from zoo.inference import frozen_copy
+from zoo.config.parts import complete, create
+from zoo.config.spec import Part
 from zoo.interfaces import Backbone, Decoder, FusedShape, Fusion, Loss, Shape, Stage, TaskEncoder
-from zoo.model import Model, Stages, run, sharing_rule
-from zoo.parts import complete, create
-from zoo.spec import Part
+from zoo.model.network import Model, Stages, run, sharing_rule
+from zoo.runtime.compute import Compute
+from zoo.runtime.fast_layers import frozen_copy
 
 PROMPTS = ("first task", "second task")
 FEATURES = {"a": Shape(24, 4), "b": Shape(40, 16)}

@@ -31,7 +31,7 @@ class Reply:
 
 class ToConsole(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from zoo.progress import console
+        from zoo.io.progress import console
 
         style = "yellow" if record.levelno >= logging.WARNING else "dim"
         console.print(record.getMessage(), style=style, soft_wrap=True)

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from zoo import ZooError
 
 if TYPE_CHECKING:
-    from zoo.presets import Choice
+    from zoo.config.presets import Choice
 
 Checkpoint = Annotated[
     str,
@@ -84,7 +84,7 @@ class ModelOptions:
         return [word for word in self.words or () if not word.startswith("-")]
 
     def choice(self, model: str | None = None, **more: Any) -> "Choice":
-        from zoo.presets import Choice
+        from zoo.config.presets import Choice
 
         flags = [word for word in self.words or () if word.startswith("-")]
         for flag in flags if len(self.models) > 1 else ():

@@ -8,8 +8,8 @@ import zoo
 from zoo.data.images import load_rgb
 from zoo.data.partition import partition
 from zoo.data.sources import GENERATED, open_dataset
-from zoo.drawing import heat_overlay, save_png, scanpath_overlay, sheet
-from zoo.files import refuse_taken
+from zoo.io.files import refuse_taken
+from zoo.render.drawing import heat_overlay, save_png, scanpath_overlay, sheet
 
 PROMPTS = ("count the people", "identify the action")
 log = logging.getLogger("zoo")

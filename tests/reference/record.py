@@ -13,16 +13,16 @@ SIZE = (61, 47)
 
 def example(seed):
     """A coarse map with ties, people's map, their fixations, and fixations on another image."""
-    luck = np.random.RandomState(seed)
-    grid = np.round(luck.rand(9, 12) ** 3 * 20) + 1
+    rng = np.random.RandomState(seed)
+    grid = np.round(rng.rand(9, 12) ** 3 * 20) + 1
     rows, columns = (
         ((np.arange(n) + 0.5) * cells / n).astype(int) for n, cells in ((47, 9), (61, 12))
     )
     full = grid[rows][:, columns]
-    pixels = luck.choice(full.size, 40, p=full.ravel() / full.sum())
+    pixels = rng.choice(full.size, 40, p=full.ravel() / full.sum())
     points = np.stack([pixels % 61, pixels // 61], 1)
-    truth = (full * luck.rand(47, 61) * (luck.rand(47, 61) > 0.2)).astype(np.float64)
-    return grid, full, truth, points, luck.randint(0, SIZE, (70, 2))
+    truth = (full * rng.rand(47, 61) * (rng.rand(47, 61) > 0.2)).astype(np.float64)
+    return grid, full, truth, points, rng.randint(0, SIZE, (70, 2))
 
 
 def main():

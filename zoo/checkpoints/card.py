@@ -3,9 +3,9 @@
 import yaml
 
 from zoo.checkpoints.store import Config
-from zoo.model import Model
-from zoo.pages import markdown_text, render
+from zoo.model.network import Model
 from zoo.registry import catalog
+from zoo.render.pages import markdown_text, render
 
 
 def model_card(config: Config, model: Model) -> str:

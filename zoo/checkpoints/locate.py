@@ -4,13 +4,15 @@ from importlib.resources import files
 from pathlib import Path
 
 from zoo.checkpoints.store import CONFIG, WEIGHTS, Checkpoint, load, save
-from zoo.downloads import downloaded
 from zoo.errors import ZooError, brief, listing
-from zoo.files import new_folder, sha256
+from zoo.io.downloads import downloaded
+from zoo.io.files import new_folder, sha256
 from zoo.registry import catalog
 
 
-def open_checkpoint(name: str | Path) -> Checkpoint:
+def open_checkpoint(name: str | Path | Checkpoint) -> Checkpoint:
+    if isinstance(name, Checkpoint):
+        return name
     text, path = str(name), Path(name).expanduser()
     if text.startswith("hf:"):
         return load(_from_hub(text.removeprefix("hf:")))

@@ -9,15 +9,15 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from zoo.config.parts import create
+from zoo.config.spec import Record, Spec, parse
 from zoo.data.priors import Prior
-from zoo.documents import read_json
 from zoo.errors import ZooError
-from zoo.files import is_local, write_bytes, write_text
-from zoo.model import Model
-from zoo.parts import create
+from zoo.io.documents import read_json
+from zoo.io.files import is_local, write_bytes, write_text
+from zoo.io.tensors import fingerprint, load_exactly, read_safetensors, serialize
+from zoo.model.network import Model
 from zoo.registry import catalog
-from zoo.spec import Record, Spec, parse
-from zoo.tensors import fingerprint, load_exactly, read_safetensors, serialize
 
 FORMAT = 1
 CONFIG, WEIGHTS, CARD = "config.json", "model.safetensors", "README.md"

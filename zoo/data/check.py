@@ -10,8 +10,8 @@ from zoo.data.images import load_rgb
 from zoo.data.partition import PARTS, partition
 from zoo.data.records import Case, Dataset
 from zoo.data.sources import check_images
-from zoo.drawing import dots_overlay, heat_overlay, save_png, sheet, shrunk
-from zoo.files import free_path, refuse_taken, slug
+from zoo.io.files import free_path, refuse_taken, slug
+from zoo.render.drawing import dots_overlay, heat_overlay, save_png, sheet, shrunk
 
 SHOWN, SIDE, MOST_SCANPATHS = 12, 400, 60
 

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.collect import for_each_file, on_image
-from zoo.data.csv_text import to_csv
 from zoo.data.exports import FIELDS, Export, Units
 from zoo.data.images import SUFFIXES, image_size
 from zoo.data.names import ImageFolder
@@ -20,7 +19,8 @@ from zoo.data.screen import Screen
 from zoo.data.sources import check_images, open_dataset
 from zoo.data.tables import Table, read_table
 from zoo.errors import ZooError, listing, unknown
-from zoo.files import new_folder, refuse_taken, write_text
+from zoo.io.csv_text import to_csv
+from zoo.io.files import new_folder, refuse_taken, write_text
 from zoo.registry import catalog
 
 log = logging.getLogger("zoo")

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
 
+from zoo.config.spec import Record, parse
 from zoo.data.records import Dataset
 from zoo.data.sources import open_dataset
-from zoo.downloads import downloaded
 from zoo.errors import ZooError, brief
-from zoo.files import new_folder
+from zoo.io.downloads import downloaded
+from zoo.io.files import new_folder
 from zoo.registry import catalog
-from zoo.spec import Record, parse
 
 MAX_UNPACKED = 30 * 10**9
 

@@ -13,7 +13,7 @@ import numpy as np
 from zoo.data.images import load_map
 from zoo.density import blur
 from zoo.errors import ZooError
-from zoo.files import sha256
+from zoo.io.files import sha256
 
 DEFAULT_TASK = "free viewing"
 MAX_PROMPT = 1000

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from zoo.config.spec import Spec
 from zoo.data.collect import for_each_file
 from zoo.data.images import check_decodes
 from zoo.data.records import Case, Dataset, Reader
 from zoo.errors import ZooError, listing
 from zoo.registry import catalog
-from zoo.spec import Spec
 
 GENERATED = "generated"
 # A path for the default branch, paths by branch, or `[BRANCH=]PATH` words.

@@ -14,9 +14,9 @@ import clevercsv
 import numpy as np
 import pandas as pd
 
-from zoo.data.csv_text import unguarded
-from zoo.documents import read_text
 from zoo.errors import ZooError, brief, listing
+from zoo.io.csv_text import unguarded
+from zoo.io.documents import read_text
 
 DELIMITERS = ",;\t|"
 TITLE_LINES, SPARE_CELLS, CELLS_AT_ONCE = 100, 3, 1_000_000

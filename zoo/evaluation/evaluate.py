@@ -6,21 +6,22 @@ from pathlib import Path
 
 import pandas as pd
 
+from zoo.checkpoints.locate import open_checkpoint
 from zoo.checkpoints.store import Checkpoint, Training
+from zoo.config.spec import Record, parse
 from zoo.data.partition import Partition, check_protocol
 from zoo.data.partition import partition as make_partition
 from zoo.data.priors import Prior
 from zoo.data.records import DEFAULT_TASK, Case, Dataset, clean_task
 from zoo.data.sources import GENERATED, by_branch, check_images, open_dataset
-from zoo.documents import read_yaml
-from zoo.encoder import Encoder
 from zoo.errors import ZooError, listing, unknown
 from zoo.evaluation.scorer import Score, Scorer, metrics_named
 from zoo.evaluation.scores import Evaluation
-from zoo.files import refuse_taken
 from zoo.interfaces import TaskEncoder
-from zoo.spec import Record, parse
-from zoo.team import join
+from zoo.io.documents import read_yaml
+from zoo.io.files import refuse_taken
+from zoo.runtime.features import FeatureSource
+from zoo.runtime.processes import join
 
 CHOICES = ("test", "val", "all")
 
@@ -30,7 +31,7 @@ class Wordings(Record):
 
 
 def evaluate(
-    checkpoint: Checkpoint,
+    checkpoint: str | Path | Checkpoint,
     data: str | Path | Dataset,
     *,
     partition: str | Path | None = None,
@@ -52,11 +53,12 @@ def evaluate(
     With `cached`, frozen features go through the cache, as in training.
     """
     check_protocol(protocol)
+    checkpoint = open_checkpoint(checkpoint)
     if on not in (None, *CHOICES):
         raise unknown("part", str(on), CHOICES)
     if report:
         refuse_taken(Path(report))
-    team, compute = join(device, precision)
+    processes, compute = join(device, precision)
     spec, chosen = checkpoint.model.spec, metrics_named(metrics)
     name = spec.branch_name(branch)
     if isinstance(data, str) and data != GENERATED:
@@ -80,7 +82,7 @@ def evaluate(
     if (prior := checkpoint.priors.get(name)) is None:
         prior = Prior.of(parts.select(dataset, "train"))
         notes.append("The checkpoint has no prior: it was made from this data's training part.")
-    encoder = Encoder(checkpoint.model, name, compute, cached, inference=True)
+    encoder = FeatureSource(checkpoint.model, name, compute, cached, inference=True)
     tasks = sorted({case.task for case in cases})
     wordings = _wordings(prompts, tasks, encoder.branch.task_encoder, notes)
 
@@ -107,13 +109,13 @@ def evaluate(
         on=on,
         protocol=protocol,
         metrics=list(chosen),
-        scores=pd.DataFrame(scorer.run(encoder, team), columns=list(Score._fields)),
+        scores=pd.DataFrame(scorer.run(encoder, processes), columns=list(Score._fields)),
         left_out=left_out,
         thresholded=thresholded,
         simulated=dataset.simulated,
         notes=notes,
     )
-    if report and team.leads:
+    if report and processes.leads:
         from zoo.evaluation.report import write_report
 
         write_report(Path(report), result, scorer, encoder)

@@ -8,20 +8,20 @@ from PIL import Image
 
 from zoo.data.images import load_rgb
 from zoo.data.records import Case
-from zoo.drawing import heat_overlay, scanpath_overlay, shrunk
-from zoo.encoder import Encoder
 from zoo.evaluation.rows import ModelRow
 from zoo.evaluation.scorer import Scorer
 from zoo.evaluation.scores import Evaluation, show
-from zoo.files import write_text
-from zoo.pages import render
+from zoo.io.files import write_text
 from zoo.registry import catalog
+from zoo.render.drawing import heat_overlay, scanpath_overlay, shrunk
+from zoo.render.pages import render
+from zoo.runtime.features import FeatureSource
 
 EXAMPLES = 4
 SIDE = 480
 
 
-def write_report(path: Path, result: Evaluation, scorer: Scorer, encoder: Encoder) -> None:
+def write_report(path: Path, result: Evaluation, scorer: Scorer, encoder: FeatureSource) -> None:
     summary = result.summary()
     scored = list(summary.get("model", {}))
     favourite = "cig" if encoder.branch.fusion.memory else "cc"
@@ -50,7 +50,7 @@ def write_report(path: Path, result: Evaluation, scorer: Scorer, encoder: Encode
     write_text(path, page)
 
 
-def _pictures(case: Case, scorer: Scorer, encoder: Encoder) -> dict[str, str]:
+def _pictures(case: Case, scorer: Scorer, encoder: FeatureSource) -> dict[str, str]:
     photo, size = shrunk(load_rgb(case.stimulus.path, (SIDE, SIDE)), SIDE), case.stimulus.size
     row = ModelRow(encoder.scene(case.stimulus), scorer.wording(case), scorer.fixed_length)
     follows = bool(case.scanpaths and encoder.branch.fusion.memory)

@@ -7,12 +7,12 @@ from typing import Protocol
 
 import numpy as np
 
+from zoo.config.spec import Decoding
 from zoo.data import priors
 from zoo.data.records import Case, Scanpath
 from zoo.density import Density, blur
-from zoo.sampling import decode
-from zoo.scene import Scene
-from zoo.spec import Decoding
+from zoo.prediction.sampling import decode
+from zoo.prediction.scene import Scene
 
 STATES_IN_MEMORY = 512
 

@@ -12,14 +12,14 @@ import numpy as np
 
 from zoo.data.priors import Prior
 from zoo.data.records import Case, Scanpath, by_image, inside
-from zoo.encoder import Encoder
 from zoo.errors import ZooError
 from zoo.evaluation.rows import FixedRow, ModelRow, Row, viewers
-from zoo.evaluation.truth import Crowd, Observed, Truth, Unavailable
-from zoo.progress import track
+from zoo.evaluation.truth import Observed, OtherImages, Truth, Unavailable
+from zoo.io.progress import track
+from zoo.prediction.scene import Scene
 from zoo.registry import catalog
-from zoo.scene import Scene
-from zoo.team import Team
+from zoo.runtime.features import FeatureSource
+from zoo.runtime.processes import Processes
 
 SAMPLES = 10
 LEVELS = ("map", "fixation", "scanpath")
@@ -75,24 +75,24 @@ class Scorer:
     fixed_length: int | None = None
     tasks: Sequence[str] = ()  # Those from which `wrong_task` draws.
     wording: Callable[[Case], str] = lambda case: case.task
-    crowd: Crowd = field(init=False)
+    other_images: OtherImages = field(init=False)
 
     def __post_init__(self) -> None:
-        self.crowd = Crowd(self.cases)
+        self.other_images = OtherImages(self.cases)
 
-    def run(self, encoder: Encoder, team: Team) -> list[Score]:
+    def run(self, encoder: FeatureSource, processes: Processes) -> list[Score]:
         """Every process's scores, in an order that does not depend on how many there are."""
-        images, scores = team.share(by_image(self.cases)), []
+        images, scores = processes.share(by_image(self.cases)), []
         for cases in track(images, "scoring") if self.baselines else images:
             scene = encoder.scene(cases[0].stimulus)
             scores += [score for case in cases for score in self._case(case, scene)]
-        return sorted(team.gather(scores), key=lambda score: score.image)
+        return sorted(processes.gather(scores), key=lambda score: score.image)
 
-    def mean(self, encoder: Encoder, team: Team) -> float | None:
+    def mean(self, encoder: FeatureSource, processes: Processes) -> float | None:
         """The model's mean on the only metric, over the tasks that it can be asked about."""
         reader = encoder.branch.task_encoder
         self.cases = [case for case in self.cases if reader.accepts(case.task)]
-        scores = self.run(encoder, team)
+        scores = self.run(encoder, processes)
         weight = sum(score.weight for score in scores)
         return sum(score.total for score in scores) / weight if weight else None
 

@@ -19,8 +19,8 @@ def per_image(scores: pd.DataFrame) -> pd.DataFrame:
 
 def interval(sums: pd.DataFrame) -> Interval:
     totals, weights = sums.total.to_numpy(), sums.weight.to_numpy()
-    luck = np.random.default_rng(0)
-    draws = (luck.integers(len(sums), size=(100, len(sums))) for _ in range(RESAMPLES // 100))
+    rng = np.random.default_rng(0)
+    draws = (rng.integers(len(sums), size=(100, len(sums))) for _ in range(RESAMPLES // 100))
     means = np.concatenate([totals[d].sum(1) / weights[d].sum(1) for d in draws])
     low, high = np.percentile(means, [2.5, 97.5])
     mean = float(totals.sum() / weights.sum())

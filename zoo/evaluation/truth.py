@@ -54,7 +54,7 @@ class Observed:
         return load_labels(self.case.stimulus.labels)
 
 
-class Crowd:
+class OtherImages:
     """The fixations on all the images that are scored together."""
 
     def __init__(self, cases: Sequence[Case]) -> None:
@@ -85,7 +85,7 @@ class Crowd:
 class Truth:
     observed: Observed
     prior: Density
-    crowd: Crowd
+    other_images: OtherImages
     protocol: str
     only: np.ndarray | None = None  # The fixations that are scored, if not all of the case's.
     scanpaths: Sequence[np.ndarray] = ()  # People's, without their starting fixations.
@@ -115,7 +115,7 @@ class Truth:
 
     def elsewhere(self, density: Density) -> np.ndarray:
         """How many fixations on all other images fall in each of the density's cells."""
-        counts = self.crowd.elsewhere(self.case.stimulus.name, density.grid.shape)
+        counts = self.other_images.elsewhere(self.case.stimulus.name, density.grid.shape)
         if not counts.any():
             raise Unavailable("there are no fixations on other images")
         return counts

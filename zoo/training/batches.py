@@ -10,7 +10,7 @@ from PIL import Image
 
 from zoo.data.augment import View
 from zoo.data.records import Case, by_image
-from zoo.model import Model
+from zoo.model.network import Model
 
 MAPS_IN_MEMORY = 2048
 
@@ -82,12 +82,12 @@ class Batches:
     def group(self, epoch: int, image: int, piece: int) -> Group:
         cases, recipe = self.images[image], self.recipe
         order = np.random.default_rng([*self.seed, 1, epoch, image]).permutation(self.counts[image])
-        luck = np.random.default_rng([*self.seed, 2, epoch, image, piece])
+        rng = np.random.default_rng([*self.seed, 2, epoch, image, piece])
         stimulus = cases[0].stimulus
-        flip = recipe.flip and luck.random() < 0.5
-        angle = float(luck.choice(recipe.rotations))
+        flip = recipe.flip and rng.random() < 0.5
+        angle = float(rng.choice(recipe.rotations))
         view = View(stimulus, self.model.input_size(stimulus.size), flip, angle)
-        prompts = {case: self._prompt(case.task, luck) for case in cases}
+        prompts = {case: self._prompt(case.task, rng) for case in cases}
         slots, samples = self._slots(cases), []
         for case, index, length in (slots[i] for i in order[piece :: self.pieces[image]]):
             if self.maps:
@@ -100,9 +100,9 @@ class Batches:
                 samples.append(Sample(prompts[case], points[:length], following, ended))
         return Group(view, samples)
 
-    def _prompt(self, task: str, luck: np.random.Generator) -> str:
+    def _prompt(self, task: str, rng: np.random.Generator) -> str:
         wordings = (task, *self.wordings.get(task, ()))
-        return wordings[luck.integers(len(wordings))]
+        return wordings[rng.integers(len(wordings))]
 
 
 def _small_map(case: Case, size: tuple[int, int]) -> np.ndarray:

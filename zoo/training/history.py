@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from zoo.data.csv_text import records_to_csv
-from zoo.files import write_bytes, write_text
+from zoo.io.csv_text import records_to_csv
+from zoo.io.files import write_bytes, write_text
 from zoo.training.run import Point
 
 

@@ -9,15 +9,15 @@ import numpy as np
 
 from zoo.checkpoints.locate import open_checkpoint
 from zoo.checkpoints.store import Checkpoint
+from zoo.config.parts import create
+from zoo.config.presets import Choice
+from zoo.config.spec import BranchSpec, Spec
 from zoo.data.partition import Partition, check_protocol, partition
 from zoo.data.records import Case, Dataset, by_image
 from zoo.data.sources import GENERATED, Sources, by_branch, check_images, open_dataset
 from zoo.errors import ZooError
-from zoo.files import sha256
-from zoo.parts import create
-from zoo.presets import Choice
-from zoo.spec import BranchSpec, Spec
-from zoo.tensors import fingerprint
+from zoo.io.files import sha256
+from zoo.io.tensors import fingerprint
 
 log = logging.getLogger("zoo")
 

@@ -17,11 +17,11 @@ from pydantic import BaseModel, Field
 from torch import Tensor
 
 from zoo.checkpoints.store import Training
-from zoo.documents import read_json
+from zoo.config.spec import Record
 from zoo.errors import ZooError, listing
-from zoo.files import free_path, is_taken, numbered, slug, write_bytes, write_text
-from zoo.spec import Record
-from zoo.tensors import read_safetensors, serialize
+from zoo.io.documents import read_json
+from zoo.io.files import free_path, is_taken, numbered, slug, write_bytes, write_text
+from zoo.io.tensors import read_safetensors, serialize
 
 IDENTITY, STATE, RESULT = "run.json", "resume.safetensors", "result.json"
 

@@ -12,10 +12,10 @@ import torch
 from torch import Tensor
 
 from zoo.checkpoints.store import Training
-from zoo.encoder import Encoder
 from zoo.errors import NotFinite, ZooError
 from zoo.evaluation.scorer import Scorer, metrics_named
-from zoo.progress import track
+from zoo.io.progress import track
+from zoo.runtime.features import FeatureSource
 from zoo.training.average import Average
 from zoo.training.batches import Batches
 from zoo.training.history import write_history
@@ -46,9 +46,9 @@ class StageTrainer:
         for parameter in model.parameters():
             parameter.requires_grad_(parameter in moving)
         self.parameters = {name: p for name, p in model.named_parameters() if p in moving}
-        self.encoder = Encoder(model, job.branch, trainer.compute)
+        self.encoder = FeatureSource(model, job.branch, trainer.compute)
         self.seed = [plan.seed, *job.branch.encode()]
-        self.batches = Batches(model, job.branch, job.train, self.seed, trainer.team.size)
+        self.batches = Batches(model, job.branch, job.train, self.seed, trainer.processes.size)
         borrows = not own and bool(trainer.trainable & set(model.shared.parameters()))
         epochs = (recipe.shared_epochs if borrows else None) or recipe.epochs
         self.steps = min(epochs * self.batches.per_epoch, recipe.max_steps or 2**63)
@@ -95,15 +95,15 @@ class StageTrainer:
 
     def _step(self, step: int, interrupted: threading.Event) -> bool:
         """One update. Returns whether any process was asked to stop."""
-        began, team, progress = time.perf_counter(), self.trainer.team, self.progress
+        began, processes, progress = time.perf_counter(), self.trainer.processes, self.progress
         torch.manual_seed(
-            np.random.SeedSequence([*self.seed, step, team.rank]).generate_state(1)[0]
+            np.random.SeedSequence([*self.seed, step, processes.rank]).generate_state(1)[0]
         )
         groups = [self.batches.group(*chosen) for chosen in self.batches.chosen(step)]
         self.optimizer.zero_grad()
-        loss = backward(self.encoder, groups, self.stop_weight, team)
+        loss = backward(self.encoder, groups, self.stop_weight, processes)
         flag = torch.tensor(float(interrupted.is_set()), device=loss.device)
-        add_up_gradients(list(self.parameters.values()), team, loss, flag)
+        add_up_gradients(list(self.parameters.values()), processes, loss, flag)
         if self.recipe.clip:
             torch.nn.utils.clip_grad_norm_(self.parameters.values(), self.recipe.clip, foreach=True)
         self.optimizer.param_groups[0]["lr"] = self._learning_rate(step)
@@ -142,7 +142,7 @@ class StageTrainer:
         model, progress = self.trainer.model, self.progress
         model.eval()
         try:
-            score = self.scorer.mean(self.encoder, self.trainer.team)
+            score = self.scorer.mean(self.encoder, self.trainer.processes)
         except NotFinite:
             self._require_finite(False)
         model.train()
@@ -174,7 +174,7 @@ class StageTrainer:
     def _save(self) -> None:
         trainer, run, points = self.trainer, self.trainer.run, self._points()
         self._require_finite(all(p.isfinite().all() for p in self.parameters.values()))
-        if not trainer.team.leads:
+        if not trainer.processes.leads:
             return
         fixed = trainer.model.fixed_tensors()
         moments = {

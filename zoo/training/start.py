@@ -4,10 +4,10 @@ import logging
 
 import torch
 
+from zoo.config.parts import create
 from zoo.errors import ZooError, listing
-from zoo.model import Model, needed, sharing_rule
-from zoo.parts import create
-from zoo.tensors import load_exactly
+from zoo.io.tensors import load_exactly
+from zoo.model.network import Model, needed, sharing_rule
 from zoo.training.plan import Plan
 
 log = logging.getLogger("zoo")

@@ -9,14 +9,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from zoo.batch import States, Targets
-from zoo.encoder import Encoder
-from zoo.team import Team
+from zoo.runtime.features import FeatureSource
+from zoo.runtime.processes import Processes
 from zoo.training.batches import Group
 
 IMAGES_AT_ONCE = {"cpu": 4}  # Bounds the memory of a large batch. Other devices take 32.
 
 
-def backward(encoder: Encoder, groups: Sequence[Group], stop_weight: float, team: Team) -> Tensor:
+def backward(
+    encoder: FeatureSource, groups: Sequence[Group], stop_weight: float, processes: Processes
+) -> Tensor:
     """Add this process's share of the gradient of the mean loss over all of `groups`.
 
     Sums are divided by the counts over all processes, so adding up the gradients gives exactly
@@ -26,7 +28,7 @@ def backward(encoder: Encoder, groups: Sequence[Group], stop_weight: float, team
     samples = [sample for group in groups for sample in group.samples]
     targets = max(1, sum(sample.target is not None for sample in samples))
     by_size = defaultdict(list)
-    for group in team.share(groups):
+    for group in processes.share(groups):
         by_size[group.view.size].append(group)
     total = torch.zeros((), device=device)
     chunk = IMAGES_AT_ONCE.get(device.type, 32)
@@ -39,16 +41,18 @@ def backward(encoder: Encoder, groups: Sequence[Group], stop_weight: float, team
     return total
 
 
-def add_up_gradients(parameters: Sequence[Tensor], team: Team, *others: Tensor) -> None:
+def add_up_gradients(parameters: Sequence[Tensor], processes: Processes, *others: Tensor) -> None:
     """Give every process the whole batch's gradient, and the sums of `others`, in one exchange."""
-    if team.size > 1:
+    if processes.size > 1:
         for parameter in parameters:
             if parameter.grad is None:  # This process had no samples.
                 parameter.grad = torch.zeros_like(parameter)
-        team.add_up([*others, *(p.grad for p in parameters if p.grad is not None)])
+        processes.add_up([*others, *(p.grad for p in parameters if p.grad is not None)])
 
 
-def _sums(encoder: Encoder, groups: Sequence[Group], stop_weight: float) -> tuple[Tensor, Tensor]:
+def _sums(
+    encoder: FeatureSource, groups: Sequence[Group], stop_weight: float
+) -> tuple[Tensor, Tensor]:
     """The summed loss on where to look, and that on whether to stop."""
     branch, device = encoder.branch, encoder.compute.device
     rows = [(image, sample) for image, group in enumerate(groups) for sample in group.samples]

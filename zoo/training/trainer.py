@@ -11,11 +11,11 @@ from pathlib import Path
 from torch import Tensor
 
 from zoo.checkpoints.store import Checkpoint, Training, can_be_slim, save
-from zoo.compute import Compute
 from zoo.data.priors import Prior
 from zoo.errors import ZooError
-from zoo.files import new_folder
-from zoo.team import Team, join
+from zoo.io.files import new_folder
+from zoo.runtime.compute import Compute
+from zoo.runtime.processes import Processes, join
 from zoo.training.plan import Job, Plan
 from zoo.training.run import Point, Result, Run, default_folder
 from zoo.training.stage import StageTrainer
@@ -24,7 +24,7 @@ from zoo.training.start import starting_model
 log = logging.getLogger("zoo")
 
 
-def carry_out(
+def run_plan(
     plan: Plan,
     out: Path | None,
     resume: bool,
@@ -32,24 +32,24 @@ def carry_out(
     precision: str,
     slim: bool = False,
 ) -> Result:
-    team, compute = join(device, precision)
-    run = Run(team.gather([out or default_folder(plan.spec.name, resume)])[0])
+    processes, compute = join(device, precision)
+    run = Run(processes.gather([out or default_folder(plan.spec.name, resume)])[0])
     identity = plan.identity()
     run.check(identity, resume)
     if done := run.result():
         log.info("%s is finished already.", run.folder)
         return done.model_copy(update={"run": str(run.folder), "resumed_from_step": done.steps})
-    trainer = Trainer(plan, run, team, compute, slim)
-    team.gather([])  # Every process has read the folder before the leader writes to it.
+    trainer = Trainer(plan, run, processes, compute, slim)
+    processes.gather([])  # Every process has read the folder before the leader writes to it.
     try:
-        with run.claimed(identity) if team.leads else contextlib.nullcontext():
+        with run.claimed(identity) if processes.leads else contextlib.nullcontext():
             result = trainer.train()
     except OSError as error:
         raise ZooError(
             f"Training stopped: {error.strerror or error} ({error.filename or run.folder}). "
             f"The last good checkpoint in {run.folder} is intact; continue with --resume."
         ) from error
-    team.gather([])
+    processes.gather([])
     return result
 
 
@@ -76,8 +76,10 @@ def _interruption() -> Iterator[threading.Event]:
 class Trainer:
     """What lasts through a whole run."""
 
-    def __init__(self, plan: Plan, run: Run, team: Team, compute: Compute, slim: bool) -> None:
-        self.plan, self.run, self.team, self.compute = plan, run, team, compute
+    def __init__(
+        self, plan: Plan, run: Run, processes: Processes, compute: Compute, slim: bool
+    ) -> None:
+        self.plan, self.run, self.processes, self.compute = plan, run, processes, compute
         self.model = compute.place(starting_model(plan))
         self.slim = slim and can_be_slim(self.model)
         self.trainable = {p for p in self.model.parameters() if p.requires_grad}
@@ -106,7 +108,7 @@ class Trainer:
             },
             simulated=any(job.dataset.simulated for job in self.plan.jobs),
         )
-        if self.team.leads:
+        if self.processes.leads:
             self.run.finish(result)
         return result
 

@@ -5,7 +5,7 @@ from zoo_cli.views import Table
 
 def run(model: ModelOptions, out: Out = None) -> Reply:
     """Show a model's parts, shapes and parameters. -o writes its spec."""
-    from zoo.describe import describe, write_spec
+    from zoo.model.describe import describe, write_spec
 
     choice = model.choice()
     document = describe(choice.spec())

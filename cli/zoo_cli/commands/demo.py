@@ -7,7 +7,7 @@ from zoo_cli.views import score_table
 
 def run(out: Out = None, device: Device = None, precision: Precision = "auto") -> Reply:
     """The whole job on built-in data, with pictures."""
-    from zoo.files import free_path
+    from zoo.io.files import free_path
     from zoo_cli.tour import demo
 
     result = demo(out or free_path(Path("demo")), device=device, precision=precision)

@@ -6,7 +6,7 @@ from zoo_cli.options import Branch, ModelOptions
 from zoo_cli.views import Table
 
 if TYPE_CHECKING:
-    from zoo.costs import Costs
+    from zoo.model.costs import Costs
 
 
 def run(model: ModelOptions, branch: Branch = None) -> Reply:

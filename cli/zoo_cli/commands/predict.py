@@ -27,8 +27,8 @@ def run(
 ) -> Reply:
     """Write densities, scanpaths and their pictures."""
     import zoo
-    from zoo.files import free_path
-    from zoo.outputs import Request, predict_files
+    from zoo.io.files import free_path
+    from zoo.prediction.writing import Request, predict_files
 
     request = Request(task or (), branch, samples, greedy, seed, overwrite)
     model = zoo.load(checkpoint, device, precision)

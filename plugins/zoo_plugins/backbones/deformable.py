@@ -14,8 +14,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from zoo_plugins.attention import PostNorm
-from zoo_plugins.layers import sinusoid
+from zoo_plugins.layers.attention import PostNorm
+from zoo_plugins.layers.basic import sinusoid
 
 HEADS, POINTS, LEVELS = 8, 4, 3
 BORDER = 3  # One cell before the map, and two after it.

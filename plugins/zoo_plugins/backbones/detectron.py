@@ -5,12 +5,12 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from zoo.documents import read_yaml
 from zoo.errors import ZooError, brief
 from zoo.interfaces import Backbone, Shape, Stage
-from zoo.tensors import load_exactly
-from zoo_plugins.layers import Normalize
-from zoo_plugins.pretrained import read_tensors, under, wanted, weights_file
+from zoo.io.documents import read_yaml
+from zoo.io.tensors import load_exactly
+from zoo_plugins.layers.basic import Normalize
+from zoo_plugins.pretrained.sources import read_tensors, under, wanted, weights_file
 
 INSTALL = (
     "The backbone 'detectron2' needs detectron2, which pip cannot install. Make an environment "

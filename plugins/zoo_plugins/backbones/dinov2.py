@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from zoo.interfaces import Backbone, Shape, Stage
-from zoo.tensors import load_exactly
-from zoo_plugins.attention import attend, check_heads
-from zoo_plugins.layers import Normalize, maps_of, tokens_of
-from zoo_plugins.pretrained import read_tensors, under, wanted, weights_file
+from zoo.io.tensors import load_exactly
+from zoo_plugins.layers.attention import attend, check_heads
+from zoo_plugins.layers.basic import Normalize, maps_of, tokens_of
+from zoo_plugins.pretrained.sources import read_tensors, under, wanted, weights_file
 
 PATCH, TRAINED_GRID, HEAD_WIDTH, EPS = 14, 37, 64, 1e-6
 

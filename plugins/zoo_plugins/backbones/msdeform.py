@@ -9,13 +9,13 @@ from torch.nn import functional
 
 from zoo.errors import ZooError
 from zoo.interfaces import Backbone, Shape, Stage
-from zoo.tensors import load_exactly
-from zoo_plugins.attention import check_heads
+from zoo.io.tensors import load_exactly
 from zoo_plugins.backbones import detectron_names
 from zoo_plugins.backbones.deformable import HEADS, LEVELS, DeformableLayer, Layout, layout
 from zoo_plugins.backbones.timm_models import FeatureMaps
-from zoo_plugins.layers import maps_of, tokens_of
-from zoo_plugins.pretrained import read_tensors, under, wanted, weights_file
+from zoo_plugins.layers.attention import check_heads
+from zoo_plugins.layers.basic import maps_of, tokens_of
+from zoo_plugins.pretrained.sources import read_tensors, under, wanted, weights_file
 
 GROUPS = 32
 

@@ -6,9 +6,9 @@ from torch import Tensor, nn
 
 from zoo.errors import ZooError, brief, unknown
 from zoo.interfaces import Backbone, Shape, Stage
-from zoo.tensors import load_exactly
-from zoo_plugins.layers import Normalize
-from zoo_plugins.pretrained import DETR_PREFIX, read_tensors, under, wanted, weights_file
+from zoo.io.tensors import load_exactly
+from zoo_plugins.layers.basic import Normalize
+from zoo_plugins.pretrained.sources import DETR_PREFIX, read_tensors, under, wanted, weights_file
 
 FINEST_STRIDE = 4
 

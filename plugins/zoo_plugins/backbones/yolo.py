@@ -12,10 +12,10 @@ from PIL import Image
 from torch import nn
 
 from zoo.errors import ZooError
-from zoo.files import cache_folder
 from zoo.interfaces import Backbone, Shape, Stage
-from zoo.tensors import load_exactly
-from zoo_plugins.pretrained import wanted, weights_file
+from zoo.io.files import cache_folder
+from zoo.io.tensors import load_exactly
+from zoo_plugins.pretrained.sources import wanted, weights_file
 
 # Each stage's output, its layers and its shape.
 STAGES = {

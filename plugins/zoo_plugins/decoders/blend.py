@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from zoo.batch import Fused, Output, States
 from zoo.interfaces import Decoder, FusedShape
-from zoo_plugins.layers import enlarged, isotropic, quiet_linear
+from zoo_plugins.layers.basic import enlarged, isotropic, quiet_linear
 
 FIRST_SIGMA = 0.03  # Of the root of the image's area. Each further Gaussian starts twice as wide.
 FIRST_SHARE = -3.0  # The logarithm of each Gaussian's weight against the image's.

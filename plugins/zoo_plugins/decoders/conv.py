@@ -9,7 +9,7 @@ from torch import nn
 
 from zoo.batch import Fused, Output, States
 from zoo.interfaces import Decoder, FusedShape
-from zoo_plugins.layers import modulate, rows
+from zoo_plugins.layers.basic import modulate, rows
 
 OUTPUT_STRIDE = 4
 

@@ -4,7 +4,7 @@ import torch
 
 from zoo.batch import Fused, Output, States
 from zoo.interfaces import Decoder, FusedShape
-from zoo_plugins.layers import mlp
+from zoo_plugins.layers.basic import mlp
 
 
 class Dot(Decoder):

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from zoo.batch import Fused, Output, States
 from zoo.interfaces import Decoder, FusedShape
-from zoo_plugins.layers import enlarged, isotropic, mlp, quiet_linear
+from zoo_plugins.layers.basic import enlarged, isotropic, mlp, quiet_linear
 
 # The Gaussians' first widths, across and down, in units of the root of the image's area.
 SIGMAS = ((0.023, 0.023), (0.046, 0.046), (0.09, 0.09), (0.18, 0.18), (0.37, 0.37), (0.35, 0.06))

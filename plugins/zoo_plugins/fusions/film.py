@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from zoo.batch import Fused, States
 from zoo.interfaces import Shape
 from zoo_plugins.fusions.projected import Projected
-from zoo_plugins.layers import modulate, rows
+from zoo_plugins.layers.basic import modulate, rows
 
 
 class Film(Projected):

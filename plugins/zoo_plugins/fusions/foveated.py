@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from zoo.batch import Fused, States, cells
 from zoo.interfaces import FusedShape, Fusion, Shape, coarsest, finest
-from zoo_plugins.attention import PostNorm, attend, attention, check_heads
-from zoo_plugins.layers import maps_of, sinusoid, tokens_of
+from zoo_plugins.layers.attention import PostNorm, attend, attention, check_heads
+from zoo_plugins.layers.basic import maps_of, sinusoid, tokens_of
 
 
 class Attention(nn.Module):

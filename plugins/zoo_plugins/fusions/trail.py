@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from zoo.batch import Fused, States, features_at
 from zoo.interfaces import FusedShape, Fusion, Shape, coarsest
-from zoo_plugins.layers import isotropic, modulate, rows
+from zoo_plugins.layers.basic import isotropic, modulate, rows
 
 RECENT, COUNTS, QUERY = 3, 20, 128
 

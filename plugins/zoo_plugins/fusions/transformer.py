@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from zoo.batch import Fused, States
 from zoo.interfaces import Shape
-from zoo_plugins.attention import PostNorm, attend, check_heads
 from zoo_plugins.fusions.projected import Projected
-from zoo_plugins.layers import maps_of, tokens_of
+from zoo_plugins.layers.attention import PostNorm, attend, check_heads
+from zoo_plugins.layers.basic import maps_of, tokens_of
 
 
 class Transformer(Projected):

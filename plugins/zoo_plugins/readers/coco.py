@@ -9,8 +9,8 @@ import numpy as np
 from zoo.data.collect import Trial, collect, fields_of, paired
 from zoo.data.names import ImageFolder
 from zoo.data.records import DEFAULT_TASK, Dataset, clean_task, inside
-from zoo.documents import read_json
 from zoo.errors import ZooError
+from zoo.io.documents import read_json
 from zoo.registry import catalog
 
 DISPLAY, SMALL = (1680.0, 1050.0), (512.0, 320.0)

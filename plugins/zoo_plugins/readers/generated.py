@@ -9,11 +9,11 @@ import filelock
 import numpy as np
 from PIL import Image, ImageDraw
 
-from zoo.data.csv_text import records_to_csv
 from zoo.data.records import DEFAULT_TASK, Dataset, fixation_map
 from zoo.data.sources import GENERATED
 from zoo.errors import ZooError
-from zoo.files import cache_folder, new_folder, write_text
+from zoo.io.csv_text import records_to_csv
+from zoo.io.files import cache_folder, new_folder, write_text
 from zoo_plugins.readers.own import Own
 
 VERSION = 1  # Raise this when the scenes or the viewers change.
@@ -64,15 +64,15 @@ def write_scenes(folder: Path, free: bool, scenes: int = SCENES) -> None:
     for name in ("images", "labels", "maps"):
         (folder / name).mkdir(parents=True)
     for index in range(scenes):
-        luck, image = np.random.default_rng([VERSION, index]), f"scene{index:03}.png"
-        things = _arrange(luck)
-        _draw(things, luck, folder, image)
+        rng, image = np.random.default_rng([VERSION, index]), f"scene{index:03}.png"
+        things = _arrange(rng)
+        _draw(things, rng, folder, image)
         part = {0: "test", 1: "val"}.get(index % 6, "train")
         tables["partition"].append({"image": image, "part": part})
         for target in [None] if free else things[:TARGETS]:
             task = f"find the {KINDS[target.kind][0]}" if target else DEFAULT_TASK
             case = {"image": image, "task": task}
-            paths = [_view(things, target, luck) for _ in range(VIEWERS)]
+            paths = [_view(things, target, rng) for _ in range(VIEWERS)]
             for subject, path in enumerate(paths):
                 tables["fixations"] += [
                     case | {"subject": subject, "x": x, "y": y} for x, y in path
@@ -89,15 +89,15 @@ def write_scenes(folder: Path, free: bool, scenes: int = SCENES) -> None:
             write_text(folder / f"{name}.csv", records_to_csv(rows))
 
 
-def _arrange(luck: np.random.Generator) -> list[Thing]:
+def _arrange(rng: np.random.Generator) -> list[Thing]:
     """One thing of each kind, in distinct cells of a 4×3 grid."""
-    places = luck.permutation([(x, y) for x in range(4) for y in range(3)])[: len(KINDS)]
-    centres = (places + 0.5 + luck.uniform(-0.15, 0.15, places.shape)) * SIZE / (4, 3)
-    return [Thing(kind, centre, luck.uniform(15, 24)) for kind, centre in enumerate(centres)]
+    places = rng.permutation([(x, y) for x in range(4) for y in range(3)])[: len(KINDS)]
+    centres = (places + 0.5 + rng.uniform(-0.15, 0.15, places.shape)) * SIZE / (4, 3)
+    return [Thing(kind, centre, rng.uniform(15, 24)) for kind, centre in enumerate(centres)]
 
 
-def _draw(things: list[Thing], luck: np.random.Generator, folder: Path, name: str) -> None:
-    tint = Image.fromarray(luck.integers(205, 240, (3, 4, 3), np.uint8))
+def _draw(things: list[Thing], rng: np.random.Generator, folder: Path, name: str) -> None:
+    tint = Image.fromarray(rng.integers(205, 240, (3, 4, 3), np.uint8))
     picture, labels = tint.resize((2 * SIZE[0], 2 * SIZE[1])), Image.new("L", SIZE)
     for thing in things:
         (_, colour, corners), circle = KINDS[thing.kind], np.array([*thing.centre, thing.radius])
@@ -107,14 +107,14 @@ def _draw(things: list[Thing], luck: np.random.Generator, folder: Path, name: st
     labels.save(folder / "labels" / name)
 
 
-def _view(things: list[Thing], target: Thing | None, luck: np.random.Generator) -> np.ndarray:
+def _view(things: list[Thing], target: Thing | None, rng: np.random.Generator) -> np.ndarray:
     """A viewer goes to near, large things that are not yet seen, and is drawn to a target."""
     path, left = [np.divide(SIZE, 2)], list(things)
-    for _ in range(len(things) if target else luck.integers(3, len(things) + 1)):
+    for _ in range(len(things) if target else rng.integers(3, len(things) + 1)):
         distances = np.array([np.linalg.norm(thing.centre - path[-1]) for thing in left])
         pull = np.array([t.radius**2 * (25 if t is target else 1) for t in left]) / (distances + 30)
-        thing = left.pop(luck.choice(len(left), p=pull / pull.sum()))
-        path.append(thing.centre + luck.normal(0, 4, 2).clip(-10, 10))
+        thing = left.pop(rng.choice(len(left), p=pull / pull.sum()))
+        path.append(thing.centre + rng.normal(0, 4, 2).clip(-10, 10))
         if thing is target:
             break
     return np.round(path, 1)

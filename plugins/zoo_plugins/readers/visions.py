@@ -9,7 +9,7 @@ from pathlib import Path
 from zoo.data.collect import Trial, collect, fields_of, paired
 from zoo.data.names import ImageFolder
 from zoo.data.records import Dataset
-from zoo.documents import read_json
+from zoo.io.documents import read_json
 from zoo.registry import catalog
 
 INFO, TASK = "dataset_info.json", "search"

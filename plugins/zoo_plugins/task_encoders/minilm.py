@@ -7,9 +7,9 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
-from zoo.tensors import read_safetensors
-from zoo_plugins.attention import attend
-from zoo_plugins.pretrained import hub_file
+from zoo.io.tensors import read_safetensors
+from zoo_plugins.layers.attention import attend
+from zoo_plugins.pretrained.sources import hub_file
 
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
 LAYERS, HEADS, MAX_TOKENS, EPS = 6, 12, 256, 1e-12

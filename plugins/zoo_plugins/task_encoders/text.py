@@ -13,10 +13,10 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from zoo.cache import TensorCache
 from zoo.errors import ZooError, brief
-from zoo.files import is_local
 from zoo.interfaces import TaskEncoder
+from zoo.io.files import is_local
+from zoo.runtime.cache import TensorCache
 from zoo_plugins.task_encoders import minilm
 
 Embedder = Callable[[str], Tensor]

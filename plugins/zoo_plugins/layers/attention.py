@@ -1,0 +1,78 @@
+"""Multi-head attention, and the post-norm layer around it."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from zoo.errors import ZooError
+from zoo_plugins.layers.basic import Dropout, drop, mlp
+
+MOST_SCORES = 2_000_000  # Attention scores held at once on a CPU.
+
+
+def check_heads(width: int, heads: int, multiple: int = 1) -> None:
+    if width % heads or width % multiple:
+        divisors = f"{heads} heads" + (f" and by {multiple}" if multiple > 1 else "")
+        raise ZooError(f"A width of {width} must be divisible by its {divisors}.")
+
+
+def attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    scale: float,
+    valid: Tensor | None,
+    dropout: float = 0.0,
+) -> Tensor:
+    """On [B, heads, N, d]. `valid` [B, N] is false for keys that are padding.
+
+    On a CPU, plain products that stay in its cache are up to four times as fast as torch's kernel.
+    """
+    mask, each = None if valid is None else valid[:, None, None], query.shape[2] * key.shape[2]
+    if query.device.type != "cpu" or each > MOST_SCORES:
+        return functional.scaled_dot_product_attention(
+            query, key, value, mask, dropout, scale=scale
+        )
+    bias = None if mask is None else mask.to(key.dtype).log()
+
+    def mixed(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        scores = (query * scale) @ key.mT
+        return drop((scores if bias is None else scores.add_(bias)).softmax(-1), dropout) @ value
+
+    heads = max(1, MOST_SCORES // (each * len(query)))
+    if heads >= query.shape[1]:
+        return mixed(query, key, value)
+    return torch.cat(list(map(mixed, *(x.split(heads, 1) for x in (query, key, value)))), 1)
+
+
+def attend(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    heads: int,
+    valid: Tensor | None = None,
+    dropout: float = 0.0,
+) -> Tensor:
+    """Multi-head attention on [B, N, D]."""
+    query, key, value = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (query, key, value))
+    return (
+        attention(query, key, value, query.shape[3] ** -0.5, valid, dropout)
+        .transpose(1, 2)
+        .flatten(2)
+    )
+
+
+class PostNorm(nn.Module):
+    """What follows attention in a post-norm layer: add and norm, feed forward, add and norm."""
+
+    def __init__(self, width: int, feedforward: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.out = nn.Linear(width, width)
+        self.norm1, self.norm2 = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.feed = mlp(width, feedforward, width, dropout=dropout)
+        self.drop = Dropout(dropout)
+
+    def forward(self, tokens: Tensor, attended: Tensor) -> Tensor:
+        change = self.drop(self.out(attended))
+        tokens = self.norm1(tokens.to(change.dtype) + change)
+        return self.norm2(tokens + self.drop(self.feed(tokens)))

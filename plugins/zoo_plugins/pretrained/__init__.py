@@ -1,0 +1,1 @@
+"""Where the built-in parts' pretrained weights come from."""

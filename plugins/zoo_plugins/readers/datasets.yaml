@@ -1,0 +1,59 @@
+# The public datasets that `zoo data get` downloads.
+
+datasets:
+  osie:
+    summary: "Free viewing: 700 photographs, 15 viewers."
+    terms: &mit "MIT licence. The photographs come from third parties."
+    citation: >-
+      Xu, Jiang, Wang, Kankanhalli and Zhao, Predicting Human Gaze Beyond Pixels, Journal of Vision,
+      2014
+    files:
+      - url: https://github.com/NUS-VIP/predicting-human-gaze-beyond-pixels/archive/HEAD.zip
+        keep: "[^/]+/(?:data/)?(stimuli/.+|eye/.+|LICENSE)"
+  albayrak:
+    summary: "Density maps for four tasks on 492 photographs."
+    terms: *mit
+    citation: >-
+      Albayrak, A Study of Visual Saliency for Free-viewing and Task-oriented Condition, 2020;
+      images from Fan et al., CVPR 2018, and Jiang et al., ECCV 2014
+    files:
+      - url: https://github.com/DilaraAlbayrak/Task-based-eye-fixation-dataset/archive/HEAD.zip
+        keep: "[^/]+/(stimuli/.+|task./fdm/.+|LICENSE)"
+  interiors:
+    summary: "Search for a pictured target in 134 grey photographs of rooms."
+    terms: *mit
+    citation: >-
+      Bujia, Sclar, Vita, Solovey and Kamienkowski, Frontiers in Systems Neuroscience, 2022
+    files:
+      - url: https://github.com/NeuroLIAA/ruarte-hs-2024/archive/HEAD.zip
+        keep: "[^/]+/Datasets/Interiors/(.+)"
+      - url: https://github.com/NeuroLIAA/sibs/archive/HEAD.zip
+        keep: '.+/images/(grayscale_[^/]+\.jpg)'
+        into: images
+  coco-search18:
+    summary: "Search for 18 kinds of object, target present."
+    terms: &coco >-
+      For non-commercial research, and not to be passed on. Read the owners' terms at
+      https://sites.google.com/view/cocosearch before you use it.
+    citation: >-
+      Chen, Yang, Ahn, Samaras, Hoai and Zelinsky, COCO-Search18 Fixation Dataset for Predicting
+      Goal-directed Attention Control, Scientific Reports, 2021
+    files:
+      - &present
+        url: https://vision.cs.stonybrook.edu/~cvlab_download/COCOSearch18-images-TP.zip
+        keep: '(?:.*/)?([^/]+/[^/]+\.jpg)'
+        into: images
+      - url: https://vision.cs.stonybrook.edu/~cvlab_download/COCOSearch18-fixations-TP.zip
+        keep: '(?:.*/)?([^/]+\.json)'
+  coco-freeview:
+    summary: "Free viewing of COCO-Search18's images."
+    terms: *coco
+    citation: >-
+      Chen, Yang, Chakraborty, Mondal, Ahn, Samaras, Hoai and Zelinsky, Characterizing Target-absent
+      Human Attention, CVPR Workshops, 2022
+    files:
+      - *present
+      - url: https://vision.cs.stonybrook.edu/~cvlab_download/COCOSearch18-images-TA.zip
+        keep: '(?:.*/)?([^/]+/[^/]+\.jpg)'
+        into: images
+      - url: https://vision.cs.stonybrook.edu/~cvlab_download/COCOFreeView_fixations_trainval.json

@@ -1,0 +1,243 @@
+"""Each part against its contract, its paper's counts, and an independent implementation."""
+
+import itertools
+
+import pytest
+import torch
+from torch.nn import functional
+
+import zoo
+from helpers import SMALL, document, python, refusal
+from zoo import testing
+from zoo.batch import Targets
+from zoo.config.parts import create
+from zoo.config.spec import Part
+from zoo.model.network import run
+from zoo.registry import catalog
+from zoo_plugins.backbones import deformable, yolo
+from zoo_plugins.layers import basic as layers
+from zoo_plugins.losses.where import Focal, KlCc, Likelihood
+from zoo_plugins.task_encoders import text
+
+
+@pytest.mark.parametrize(("kind", "name"), [(k, n) for k, named in SMALL.items() for n in named])
+def test_built_in_parts_keep_their_contracts(kind, name):
+    getattr(testing, f"check_{kind}")(name, **SMALL[kind][name])
+
+
+def test_losses_and_sharing_rules_keep_their_contracts():
+    for kind in ("loss", "sharing"):
+        for name in catalog().names(kind):
+            getattr(testing, f"check_{kind}")(name)
+
+
+@pytest.mark.parametrize(
+    ("flag", "backbone", "task", "fusion"),
+    [
+        (None, 4_171_456, 49_280, 65_664 + 593_024),
+        ("--no-task", 4_171_456, 0, 65_664 + 593_024),
+        ("--no-sbert", 4_171_456, 4 * 128, 65_664 + 593_024),
+        ("--no-transformer", 4_171_456, 49_280, 65_664 + 128 + 129 * 256),
+        ("--no-fpm", 4_171_456, 385 * 512, 3_152_384),
+    ],
+)
+def test_tdsal_has_the_papers_counts(flag, backbone, task, fusion):
+    words = ["tdsal", *filter(None, [flag])]
+    modules = document("flops", *words)["modules"]
+    assert [modules[m]["params"] for m in ("backbone", "task_encoder", "fusion")] == [
+        backbone,
+        task,
+        fusion,
+    ]
+    assert modules["backbone"]["gmacs"] == pytest.approx(1.86, abs=0.005)
+    assert document("build", *words)["branches"]["saliency"]["parts"][-1]["output"] == "1x96x96"
+
+
+def test_attention_is_counted():
+    tokens, width = 145, 128
+    by_hand = 144 * 512 * width + tokens * (4 * width**2 + 2 * width * 2048) + 2 * tokens**2 * width
+    costs = zoo.flops("tdsal")
+    assert costs.modules["fusion"].gmacs == pytest.approx(by_hand / 1e9)
+    assert "native_layer_norm" in costs.uncounted
+
+
+def test_hat_has_the_papers_counts():
+    found = document("flops", "hat", "--split", "all")
+    assert found["modules"]["pixel_decoder"]["params"] == 6_035_904
+    assert found["modules"]["prediction"]["params"] == 739_969
+    assert found["modules"]["pixel_encoder"]["gmacs"] == pytest.approx(13.35, abs=0.01)
+    assert found["total"]["gmacs"] == pytest.approx(
+        sum(m["gmacs"] for m in found["modules"].values())
+    )
+    table_three = {
+        "ls": 31.23,
+        "es_5_1": 24.05,
+        "es_4_2": 20.26,
+        "es_3_3": 16.47,
+        "es_2_4": 12.68,
+        "es_1_5": 8.89,
+    }
+    for split, share in table_three.items():
+        saved = found["total"]["trainable"] - found["splits"][split]["trainable"]
+        assert 100 * saved / 19_328_449 == pytest.approx(share, abs=0.005)
+
+
+def test_unread_stages_are_dropped():
+    assert zoo.flops("tdsal", backbone="resnet-msdeform").modules["pixel_decoder"].gmacs < 16
+
+
+def test_yolo_equals_the_first_layers_of_an_ultralytics_model():
+    with yolo.contained():
+        from ultralytics.nn.tasks import DetectionModel
+
+        theirs = DetectionModel("yolov5s.yaml", verbose=False)
+    for norm in (m for m in theirs.modules() if isinstance(m, torch.nn.BatchNorm2d)):
+        norm.running_var.uniform_(0.01, 0.1), norm.running_mean.normal_(0, 0.1)
+    torch.save({"model": theirs}, "yolov5su.pt")
+    ours = zoo.build("tdsal", flags=["no-sbert"], settings={"backbone.weights": "yolov5su.pt"})
+    images = torch.rand(1, 3, 96, 96)
+    torch.testing.assert_close(ours.encode(images)["stride32"], theirs.eval().model[:10](images))
+
+
+def test_building_yolo_leaves_the_process_as_it_was():
+    script = """
+import os, sys, numpy, torch, zoo
+from PIL import Image
+def state():
+    return (dict(os.environ), torch.get_num_threads(), torch.save, torch.load, Image.open,
+            numpy.get_printoptions(), str(torch.ones(50) / 3))
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname"):
+        os._exit(3)
+os.environ.pop("OMP_NUM_THREADS", None)
+before = state()
+sys.addaudithook(watch)
+zoo.build("tdsal", pretrained=False)
+assert state() == before
+print("unchanged")
+"""
+    assert python("-c", script).stdout == "unchanged\n"
+
+
+def test_weights_that_cannot_be_had_name_the_ways_out():
+    message = refusal("train", "tdsal", "--set", "backbone.weights=absent.pt")
+    assert all(way in message for way in ("weights=PATH", "--backbone", "weights=none"))
+
+
+def test_dinov2_equals_transformers():
+    from transformers import Dinov2Model
+
+    ours = create("backbone", Part(part="dinov2", layers=[3, 12]))
+    images = torch.rand(1, 3, 84, 112)
+    ours.load_pretrained()
+    hidden = Dinov2Model.from_pretrained("facebook/dinov2-small")(
+        layers.Normalize()(images), output_hidden_states=True
+    ).hidden_states
+    expected = torch.cat(
+        [functional.layer_norm(hidden[n][:, 1:], [384], eps=1e-6) for n in (3, 12)], 2
+    )
+    found = layers.tokens_of(run(ours.stages, {"image": images}, ["patches"])["patches"])
+    torch.testing.assert_close(found, expected, atol=2e-3, rtol=0)
+
+
+def test_clip_gives_the_whole_models_text_features(small_clip):
+    from transformers import AutoTokenizer, CLIPModel
+
+    testing.check_task_encoder("clip", model=str(small_clip))
+    encoder = create("task_encoder", Part(part="clip", model=str(small_clip)), 8, ["find a cup"])
+    encoder.load_pretrained()
+    tokens = AutoTokenizer.from_pretrained(small_clip)(["find a cup"], return_tensors="pt")
+    expected = CLIPModel.from_pretrained(small_clip)(
+        **tokens, pixel_values=torch.zeros(1, 3, 32, 32)
+    ).text_embeds
+    torch.testing.assert_close(encoder.vectors, expected)
+    assert encoder(["a new prompt " * 40]).shape == (1, 8)
+
+
+def test_deformable_sampling_equals_grid_sample_with_its_gradients():
+    torch.manual_seed(0)
+    shapes = ((2, 3), (4, 5), (7, 9))
+    count = sum(h * w for h, w in shapes)
+    inputs = [torch.randn(2, count, 32), 3 * torch.randn(2, 2, count, 96), torch.rand(2, count, 96)]
+    values, offsets, attention = (x.requires_grad_() for x in inputs)
+    ours = deformable.sample(
+        values, offsets, attention, deformable.layout(shapes, 32, values.device)
+    )
+    centres = torch.tensor(
+        [((x + 0.5) / w, (y + 0.5) / h) for h, w in shapes for y in range(h) for x in range(w)]
+    )
+    plain, levels = 0, values.split([h * w for h, w in shapes], 1)
+    for (level, (h, w)), head in itertools.product(enumerate(shapes), range(8)):
+        points = slice(12 * head + 4 * level, 12 * head + 4 * level + 4)
+        channels = slice(4 * head, 4 * head + 4)
+        places = centres[:, None] + offsets[..., points].permute(1, 2, 3, 0) / torch.tensor([w, h])
+        read = functional.grid_sample(
+            layers.maps_of(levels[level][..., channels], (h, w)),
+            2 * places - 1,
+            align_corners=False,
+        )
+        plain = plain + functional.pad(
+            (read * attention[:, None, :, points]).sum(3).mT, (4 * head, 28 - 4 * head)
+        )
+    torch.testing.assert_close(ours, plain, atol=1e-4, rtol=0)
+    push = torch.randn_like(ours)
+    torch.testing.assert_close(
+        torch.autograd.grad(ours, inputs, push),
+        torch.autograd.grad(plain, inputs, push),
+        atol=1e-3,
+        rtol=0,
+    )
+
+
+def test_the_focal_loss_on_the_grid_equals_that_on_pixels():
+    logits, (x, y) = torch.randn(1, 80, 128) - 3, (203, 77)
+    p = logits[0].double().sigmoid().repeat_interleave(4, 0).repeat_interleave(4, 1)
+    g = (
+        -((torch.arange(512) - x) ** 2 + (torch.arange(320)[:, None] - y) ** 2) / (2 * 16**2)
+    ).exp()
+    by_pixel = -(1 - p[y, x]) * p[y, x].log() - ((1 - g) ** 4 * p * (1 - p).log()).sum()
+    ours = Focal()(logits, Targets(torch.tensor([[x / 512, y / 320]]), (512, 320)))
+    assert float(ours) == pytest.approx(float(by_pixel), rel=1e-5)
+
+
+def test_the_map_loss_is_kl_plus_one_less_the_correlation():
+    logits, truth = torch.randn(1, 96, 96), torch.rand(1, 96, 96) ** 4
+    p, q = (
+        functional.interpolate(x[None], 48, mode="bilinear").flatten()
+        for x in (logits.sigmoid(), truth)
+    )
+    p, q = p / p.sum(), q / q.sum()
+    expected = (q * (q / p).log()).sum() + 1 - torch.corrcoef(torch.stack([p, q]))[0, 1]
+    assert float(KlCc()(logits, Targets(truth, (384, 384)))) == pytest.approx(
+        float(expected), abs=1e-4
+    )
+
+
+def test_a_pattern_that_the_map_loss_cannot_see_stays_out_of_the_density():
+    checkers = 5.0 * torch.tensor([1, -1, -1, 1]).repeat(24).expand(1, 96, 96)
+    assert KlCc().log_weights(checkers).std() < 1e-5
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    dropped = layers.drop(torch.ones(400_001), 0.1)
+    assert float((dropped == 0).float().mean()) == pytest.approx(0.1, abs=0.003)
+    assert float(dropped.mean()) == pytest.approx(1, abs=0.005)
+
+
+def test_our_minilm_gives_the_library_s_vectors(tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    SentenceTransformer(text.SBERT, device="cpu").save(str(tmp_path / "copy"))
+    prompts = ["count the people", "Où est la sortie? 出口", "a, " * 300]
+    ours, theirs = (
+        text.Sbert(8, prompts, model=model, width=384) for model in (text.SBERT, "./copy")
+    )
+    ours.load_pretrained(), theirs.load_pretrained()
+    torch.testing.assert_close(ours.vectors, theirs.vectors, rtol=0, atol=1e-5)
+
+
+def test_a_temperature_flattens_the_density_and_leaves_the_loss():
+    logits, targets = torch.randn(3, 4, 6), Targets(torch.rand(3, 2), (24, 16))
+    plain, warm = Likelihood(), Likelihood(temperature=2)
+    assert warm(logits, targets).equal(plain(logits, targets))
+    torch.testing.assert_close(warm.log_weights(logits).exp() ** 2, logits.exp())

@@ -1,0 +1,1 @@
+"""Specs, presets and the building of parts from them."""

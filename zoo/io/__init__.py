@@ -1,0 +1,1 @@
+"""Files, text, downloads, tensors on disk and progress."""

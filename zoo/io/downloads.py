@@ -1,0 +1,34 @@
+"""Fetching files into the cache, whole or not at all."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from zoo.errors import ZooError, brief
+from zoo.io.files import cache_folder
+
+log = logging.getLogger("zoo")
+
+
+@contextmanager
+def downloaded(url: str, sha256: str | None = None) -> Iterator[Path]:
+    """The cached copy of `url`. If the block rejects the file, it leaves the cache."""
+    import pooch
+
+    pooch.get_logger().setLevel(logging.ERROR)
+    log.info("Fetching %s%s", url, "" if sha256 else " (unverified: its hash is not known)")
+    try:
+        path = Path(
+            pooch.retrieve(
+                url, sha256, path=cache_folder("downloads"), progressbar=sys.stderr.isatty()
+            )
+        )
+    except (OSError, ValueError) as error:
+        raise ZooError(f"Could not download {url}: {brief(error)}") from error
+    try:
+        yield path
+    except ZooError:
+        path.unlink(missing_ok=True)
+        raise

@@ -1,0 +1,167 @@
+"""The one model class: shared stages, then a tail for each branch."""
+
+import copy
+import math
+from collections.abc import Container, Iterable, Mapping, Sequence
+from itertools import takewhile
+from typing import Any
+
+from torch import Tensor, nn
+
+from zoo.batch import Output, States
+from zoo.config.parts import create
+from zoo.config.spec import BranchSpec, Spec
+from zoo.errors import ZooError, listing
+from zoo.interfaces import Backbone, Decoder, Features, Fusion, Loss, Sharing, Stage, TaskEncoder
+from zoo.registry import catalog
+
+MAX_ASPECT = 4.0
+
+
+def needed(stages: Sequence[Stage], wanted: Iterable[str]) -> tuple[list[Stage], set[str]]:
+    """The stages that the `wanted` features depend on, and the features that those start from."""
+    live, kept = set(wanted), []
+    for stage in reversed(stages):
+        if live.intersection(stage.writes):
+            live = live.difference(stage.writes).union(stage.reads)
+            kept.append(stage)
+    return kept[::-1], live
+
+
+def run(stages: Sequence[Stage], features: Features, wanted: Iterable[str]) -> Features:
+    """The `wanted` features, from those of `stages` that they need."""
+    for stage in needed(stages, wanted)[0]:
+        features = stage(features)
+    return {name: features[name] for name in wanted}
+
+
+def frozen_front(stages: Sequence[Stage]) -> list[Stage]:
+    return list(takewhile(lambda stage: stage.frozen, stages))
+
+
+def sharing_rule(name: str) -> Sharing:
+    return catalog().get("sharing", name).load()(name)
+
+
+def cuts(stages: Sequence[Stage]) -> dict[str, int]:
+    """How many stages each split that this backbone has would share."""
+    found = {name: rule(name).cut(stages) for name, rule in catalog().usable("sharing").items()}
+    return {n: max(cut, len(frozen_front(stages))) for n, cut in found.items() if cut is not None}
+
+
+class Stages(nn.Module):
+    """Stages in order, each under its own name, so that weights can move between splits."""
+
+    def __init__(self, stages: Iterable[Stage]) -> None:
+        super().__init__()
+        self.list = list(stages)
+        for stage in self.list:
+            self.add_module(stage.name, stage)
+
+
+class Branch(nn.Module):
+    def __init__(self, spec: BranchSpec, backbone: Backbone, cut: int) -> None:
+        super().__init__()
+        self.spec = spec
+        fusion: Fusion = create("fusion", spec.fusion, backbone.features)
+        private, self.reads = needed(backbone.stages[cut:], fusion.reads)
+        self.private = Stages(copy.deepcopy(private))
+        reads_text = catalog().get("task_encoder", spec.task_encoder.part).load().reads_text
+        wordings = [p for t in spec.tasks for p in spec.train.paraphrases.get(t, ()) if reads_text]
+        prompts = list(dict.fromkeys([*spec.tasks, *wordings]))
+        self.task_encoder: TaskEncoder = create(
+            "task_encoder", spec.task_encoder, fusion.task_dim, prompts
+        )
+        self.fusion = fusion
+        self.decoder: Decoder = create("decoder", spec.decoder, fusion.shape)
+        self.loss: Loss = create("loss", spec.loss)
+
+    def encode(self, features: Features, stages: Sequence[Stage] | None = None) -> Any:
+        """The work for each image: `stages` (the private ones), then the fusion's preparation."""
+        stages = self.private.list if stages is None else stages
+        maps = run(stages, features, self.fusion.reads)
+        return self.fusion.prepare(*(maps[name] for name in self.fusion.reads))
+
+    def forward(self, prepared: Any, states: States) -> Output:
+        """The work for each state."""
+        fused = self.fusion(prepared, self.task_encoder(states.prompts), states)
+        output = self.decoder(fused, states)
+        return Output(output.logits.float(), None if output.stop is None else output.stop.float())
+
+
+class Model(nn.Module):
+    """Any combination of parts. `pretrained` fetches the weights that the spec names."""
+
+    def __init__(
+        self, spec: Spec, pretrained: bool = False, backbone: Backbone | None = None
+    ) -> None:
+        super().__init__()
+        self.spec = spec
+        backbone = backbone or create("backbone", spec.backbone)
+        valid = cuts(backbone.stages)
+        if spec.split not in valid:
+            raise ZooError(
+                f"The backbone '{spec.backbone.part}' has no cut for the split '{spec.split}'. "
+                f"Valid splits: {listing(valid)}."
+            )
+        for name in filter(lambda name: hasattr(nn.ModuleDict(), name), spec.branches):
+            raise ZooError(f"'{name}' cannot name a branch. Choose another name.")
+        if pretrained:
+            backbone.load_pretrained()
+        cut = valid[spec.split]
+        tails = {name: Branch(branch, backbone, cut) for name, branch in spec.branches.items()}
+        self._connect(backbone.stages[:cut], tails)
+        self.shapes = backbone.features
+        self.fixed = [stage.name for stage in frozen_front(self.shared.list)]
+        if pretrained:
+            for tail in tails.values():
+                tail.task_encoder.load_pretrained()
+        self.train()
+
+    def _connect(self, shared: Sequence[Stage], tails: dict[str, Branch]) -> None:
+        self.reads = set().union(*(tail.reads for tail in tails.values()))
+        self.shared = Stages(needed(shared, self.reads)[0])
+        self.branches = nn.ModuleDict(tails)
+
+    def branch(self, name: str | None = None) -> Branch:
+        branch = self.branches[self.spec.branch_name(name)]
+        assert isinstance(branch, Branch)
+        return branch
+
+    def path(self, name: str) -> list[Stage]:
+        """The stages that an image passes on its way to a branch's fusion."""
+        branch = self.branch(name)
+        return needed([*self.shared.list, *branch.private.list], branch.fusion.reads)[0]
+
+    def only(self, names: Container[str]) -> "Model":
+        """The same modules, less the other branches and the stages that only those need."""
+        tails = {name: self.branch(name) for name in self.spec.branches if name in names}
+        model = copy.copy(self)
+        model._modules = {}
+        model.spec = self.spec.with_branches({name: tail.spec for name, tail in tails.items()})
+        model._connect(self.shared.list, tails)
+        return model
+
+    def fixed_tensors(self) -> dict[str, Tensor]:
+        """The part of the state that no training changes."""
+        prefixes = tuple(f"shared.{name}." for name in self.fixed)
+        return {name: x for name, x in self.state_dict().items() if name.startswith(prefixes)}
+
+    def input_size(self, image_size: tuple[int, int]) -> tuple[int, int]:
+        """The width and height at which the model sees an image."""
+        if not self.spec.input.keep_aspect:
+            return self.spec.input.size
+        aspect = min(max(image_size[0] / image_size[1], 1 / MAX_ASPECT), MAX_ASPECT)
+        height = math.sqrt(math.prod(self.spec.input.size) / aspect)
+        unit = max(shape.stride for shape in self.shapes.values())
+        return max(1, round(height * aspect / unit)) * unit, max(1, round(height / unit)) * unit
+
+    def encode(self, images: Tensor) -> Features:
+        """The shared stages, on [B, 3, H, W] RGB in [0, 1]."""
+        return run(self.shared.list, {"image": images}, self.reads)
+
+    def forward(self, images: Tensor, states: Mapping[str, States]) -> dict[str, Output]:
+        """The outputs of the branches named in `states`. The shared stages run once."""
+        features = self.encode(images)
+        tails = {name: self.branch(name) for name in states}
+        return {name: tail(tail.encode(features), states[name]) for name, tail in tails.items()}

@@ -1,0 +1,1 @@
+"""From an image to densities, scanpaths, regions and files."""

@@ -1,0 +1,1 @@
+"""Models for other people: folders, the hub and ONNX."""

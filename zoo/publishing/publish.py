@@ -1,0 +1,116 @@
+"""Writing a checkpoint for other people, and making sure that it works for them."""
+
+import copy
+import dataclasses
+import tempfile
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from zoo.checkpoints.locate import open_checkpoint
+from zoo.checkpoints.store import Checkpoint, can_be_slim, load, save
+from zoo.config.spec import BRANCH_PARTS, Part, Spec
+from zoo.data.sources import Sources, by_branch
+from zoo.errors import ZooError, brief
+from zoo.io.files import is_local, new_folder, refuse_taken
+from zoo.model.costs import count
+from zoo.prediction.predictor import Predictor
+from zoo.runtime.compute import Compute
+
+
+def publish(
+    checkpoint: str | Path | Checkpoint,
+    out: str | Path | None = None,
+    *,
+    hub: str | None = None,
+    slim: bool = False,
+    private: bool = False,
+    data: Sources = None,
+    overwrite: bool = False,
+) -> str:
+    """Publish to the folder `out` or the repository `hub`, and return the name that loads it.
+
+    With `data`, the card gets each branch's scores on the test part of its data.
+    """
+    checkpoint, out = open_checkpoint(checkpoint), Path(out) if out else None
+    if (out is None) == (hub is None):
+        raise ZooError("Name one destination: -o DIR or --hub OWNER/NAME.")
+    if slim and not can_be_slim(checkpoint.model):
+        raise ZooError("Only frozen weights from the hub can be left out. Publish without --slim.")
+    if out is not None:
+        refuse_taken(out)
+    public = _with_scores(_without_paths(checkpoint), data)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = out or Path(scratch, "checkpoint")
+        with new_folder(folder) as draft:
+            save(public, draft, slim)
+            _compare(checkpoint, load(draft))
+        if hub is not None:
+            _upload(folder, hub, private, overwrite)
+    return str(out) if out else f"hf:{hub}"
+
+
+def _without_paths(checkpoint: Checkpoint) -> Checkpoint:
+    """A local file or folder in the spec keeps only its name."""
+
+    def short(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: short(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [short(item) for item in value]
+        return f"./{PureWindowsPath(value).name}" if is_local(value) else value
+
+    def parts(section: Any, kinds: tuple[str, ...]) -> dict[str, Part]:
+        return {kind: Part(**short(getattr(section, kind).model_dump())) for kind in kinds}
+
+    spec: Spec = checkpoint.model.spec
+    branches = {n: b.model_copy(update=parts(b, BRANCH_PARTS)) for n, b in spec.branches.items()}
+    model = copy.copy(checkpoint.model)
+    model.spec = spec.model_copy(update={"branches": branches, **parts(spec, ("backbone",))})
+    return dataclasses.replace(checkpoint, model=model)
+
+
+def _with_scores(checkpoint: Checkpoint, data: Sources) -> Checkpoint:
+    from zoo.evaluation.evaluate import evaluate
+
+    spec, branches = checkpoint.model.spec, {}
+    sources = by_branch(data, spec)
+    for name, training in checkpoint.branches.items():
+        facts: dict[str, Any] = {"gmacs": round(count(spec, name).total.gmacs, 3)}
+        if name in sources:
+            result = evaluate(
+                checkpoint, sources[name], branch=name, on="test", protocol=training.protocol
+            )
+            facts |= {"scores": result.summary(), "scored_on": result.dataset}
+        branches[name] = training.model_copy(update=facts)
+    return dataclasses.replace(checkpoint, branches=branches)
+
+
+def _compare(original: Checkpoint, reloaded: Checkpoint) -> None:
+    image = np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8)
+    models = [Predictor(each, Compute.choose("cpu", "fp32")) for each in (original, reloaded)]
+    for name, branch in original.model.spec.branches.items():
+        for task in branch.tasks[:8]:
+            before, after = (m.predict(image, task, name, [(80, 60), (20, 30)]) for m in models)
+            if not np.allclose(before.logits, after.logits, atol=1e-4) or not np.isclose(
+                before.stop or 0, after.stop or 0, atol=1e-4
+            ):
+                raise ZooError(
+                    f"Nothing was published: reloaded, the branch '{name}' predicts differently. "
+                    "Does one of its parts keep state outside its parameters and buffers?"
+                )
+
+
+def _upload(folder: Path, repository: str, private: bool, overwrite: bool) -> None:
+    from huggingface_hub import HfApi
+
+    api = HfApi()
+    try:
+        api.create_repo(repository, private=private, exist_ok=overwrite)
+        api.upload_folder(repo_id=repository, folder_path=folder, commit_message="Publish model")
+    except Exception as error:
+        raise ZooError(
+            f"Could not publish to {repository}: {brief(error)} Log in with `hf auth login`; "
+            "to replace the model in an existing repository, add --overwrite."
+        ) from error

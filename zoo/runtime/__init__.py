@@ -1,0 +1,1 @@
+"""Devices, processes, loading, the cache, and faster forms of layers."""

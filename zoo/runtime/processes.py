@@ -1,0 +1,67 @@
+"""The processes that torchrun started, or this one alone."""
+
+import atexit
+import functools
+import importlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+from zoo.runtime.compute import Compute
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Processes:
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the one process that writes files."""
+        return self.rank == 0
+
+    def share(self, items: Sequence[T]) -> Sequence[T]:
+        return items[self.rank :: self.size]
+
+    def gather(self, items: list[T]) -> list[T]:
+        """Every process's items, the leader's first. No process goes on until all have called."""
+        if self.size == 1:
+            return items
+        from accelerate.utils import gather_object
+
+        return gather_object(items)
+
+    def add_up(self, tensors: Sequence[Tensor]) -> None:
+        """Replace each tensor by its sum over the processes, in one exchange."""
+        if self.size == 1:
+            return
+        from accelerate.utils import reduce
+
+        total = reduce(torch.cat([tensor.flatten() for tensor in tensors]), "sum")
+        for tensor, piece in zip(tensors, total.split([t.numel() for t in tensors]), strict=True):
+            tensor.copy_(piece.view(tensor.shape))
+
+
+@functools.cache
+def join(device: str | None, precision: str) -> tuple[Processes, Compute]:
+    """This process's place in its processes, and its own device."""
+    compute = Compute.choose(device, precision)
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        return Processes(), compute
+    from accelerate import PartialState
+
+    # A group's threads abort the process if they outlive the interpreter, and they end only when
+    # nothing refers to the group. This module, which optimisers import, would keep it for good in
+    # its default arguments if it were first imported later.
+    importlib.import_module("torch.distributed.nn.functional")
+    on_cpu = compute.device.type == "cpu"
+    state = PartialState(cpu=on_cpu)
+    atexit.register(state.destroy_process_group)
+    own = compute if on_cpu else Compute.choose(state.device, precision)
+    return Processes(state.process_index, state.num_processes), own
