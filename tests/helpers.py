@@ -15,7 +15,7 @@ from PIL import Image
 from safetensors.torch import load_file
 from typer.testing import CliRunner
 
-from zoo.checkpoints.store import Checkpoint, Training
+from zoo.checkpoints.records import Checkpoint, Training
 from zoo_cli.app import app
 
 TESTS = Path(__file__).parent
@@ -96,7 +96,7 @@ def same_weights(first, second):
 
 
 def untrained(model):
-    record = Training(dataset="none", link="sigmoid", stops=True, median_length=3)
+    record = Training(sources=[{"name": "none"}], link="sigmoid", outputs=["stop"], median_length=3)
     return Checkpoint(model.eval(), dict.fromkeys(model.spec.branches, record))
 
 

@@ -3,8 +3,8 @@
 Positions here are fractions of the image, (x, y) from the top left, always in float32.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -15,7 +15,8 @@ from torch import Tensor
 class States:
     """S states. Each of the P distinct (image, prompt) pairs among them is listed once."""
 
-    prompts: tuple[str, ...]  # T distinct prompts
+    prompts: tuple[str, ...]  # T prompts, each listed once for each dataset that it comes with
+    task_dataset: Tensor  # [T] as `Branch.dataset_index`: 0 is the neutral setting
     pair_image: Tensor  # [P] index into the images
     pair_task: Tensor  # [P] index into `prompts`
     pair: Tensor  # [S] index into the pairs
@@ -31,10 +32,12 @@ class States:
         histories: Sequence[np.ndarray],
         memory: int,
         device: torch.device | str = "cpu",
+        datasets: Sequence[int] | None = None,
     ) -> "States":
         """Of a history longer than `memory`, the latest fixations are kept."""
-        tasks = {prompt: i for i, prompt in enumerate(dict.fromkeys(prompts))}
-        keys = [(image, tasks[prompt]) for image, prompt in zip(images, prompts, strict=True)]
+        asked = list(zip(prompts, datasets or [0] * len(prompts), strict=True))
+        tasks = {task: i for i, task in enumerate(dict.fromkeys(asked))}
+        keys = [(image, tasks[task]) for image, task in zip(images, asked, strict=True)]
         pairs = {key: i for i, key in enumerate(dict.fromkeys(keys))}
         counts = [len(history) for history in histories]
         length = max(1, min(memory, max(counts)))
@@ -42,7 +45,8 @@ class States:
         for row, history in zip(padded, histories, strict=True):
             row[: len(history)] = history[-length:]
         return cls(
-            tuple(tasks),
+            tuple(prompt for prompt, _ in tasks),
+            torch.tensor([dataset for _, dataset in tasks], device=device),
             torch.tensor([image for image, _ in pairs], device=device),
             torch.tensor([task for _, task in pairs], device=device),
             torch.tensor([pairs[key] for key in keys], device=device),
@@ -110,6 +114,12 @@ class Fused:
 class Output:
     logits: Tensor  # [S, H, W]
     stop: Tensor | None = None  # [S] logits
+    further: Mapping[str, Tensor] = field(default_factory=dict)  # [S, ...] by name
+
+    @property
+    def named(self) -> dict[str, Tensor]:
+        """Every output but the logits."""
+        return ({} if self.stop is None else {"stop": self.stop}) | dict(self.further)
 
 
 @dataclass(frozen=True)
@@ -118,6 +128,16 @@ class Targets:
 
     values: Tensor  # [N, h, w] maps of any scale, or [N, 2] positions
     input_size: tuple[int, int]  # the width and height of the model's input, in pixels
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The truth for S states. A state that lacks a label has the weight 0, and any valid value."""
+
+    targets: Targets  # For the logits.
+    target_weights: Tensor  # [S]
+    values: Mapping[str, Tensor]  # [S] for each further output that trains
+    weights: Mapping[str, Tensor]  # [S] for the same
 
 
 def cells(positions: Tensor, height: int, width: int) -> tuple[Tensor, Tensor]:

@@ -6,8 +6,9 @@ typed keyword-only ones. It must not download anything: that is for `load_pretra
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Protocol, Self
 
+import numpy as np
 from torch import Tensor, nn
 
 from zoo.batch import Fused, Output, States, Targets
@@ -143,11 +144,60 @@ class Fusion(nn.Module):
         raise NotImplementedError
 
 
+class Recorded(Protocol):
+    """A person's scanpath, with its starting fixation."""
+
+    @property
+    def points(self) -> np.ndarray: ...
+    @property
+    def ended(self) -> bool: ...
+    @property
+    def durations(self) -> np.ndarray | None: ...
+
+
+class OutputLoss:
+    """How one of a decoder's further outputs learns.
+
+    For a `binary` output, a `Loss` with `balance_stops` makes the rare 1s weigh as much as the 0s.
+    """
+
+    binary: ClassVar[bool] = False
+
+    def label(self, path: Recorded, seen: int) -> float | None:
+        """The truth for the state whose history is the first `seen` of `path`, if it is known."""
+        raise NotImplementedError
+
+    def __call__(self, output: Tensor, labels: Tensor) -> Tensor:
+        """The output [S, ...] in float32 and `labels` [S] to a loss for each state, [S].
+
+        A state with no label is given 1, and its loss is not counted.
+        """
+        raise NotImplementedError
+
+
+class StopLoss(OutputLoss):
+    """A trial that the experiment cut off does not say whether the viewer would have gone on."""
+
+    binary = True
+
+    def label(self, path: Recorded, seen: int) -> float | None:
+        if seen < len(path.points):
+            return 0.0
+        return 1.0 if path.ended else None
+
+    def __call__(self, output: Tensor, labels: Tensor) -> Tensor:
+        return nn.functional.binary_cross_entropy_with_logits(output, labels, reduction="none")
+
+
 class Decoder(nn.Module):
     """A fusion's result to logits. Built as `Decoder(shape, **options)`, from a `FusedShape`."""
 
     group = "decoder"
     stops: ClassVar[bool] = False
+
+    def output_losses(self) -> dict[str, OutputLoss]:
+        """A loss for each of `Output.named`."""
+        return {"stop": StopLoss()} if self.stops else {}
 
     def forward(self, fused: Fused, states: States) -> Output:
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """The list of commands."""
 
+import importlib.util
 import io
 import sys
 
@@ -44,6 +45,9 @@ add_command(app, "eval", evaluate.run)
 add_command(app, "ablate", ablate.run)
 add_command(app, "import", import_weights.run)
 add_command(app, "publish", publish.run)
+for name in ("regions", "export", "serve"):
+    if importlib.util.find_spec(module := f"zoo_cli.commands.{name}"):
+        add_command(app, name, importlib.import_module(module).run)
 add_command(data, "check", data_check.run)
 add_command(data, "convert", data_convert.run)
 add_command(data, "get", data_get.run)

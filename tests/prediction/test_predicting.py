@@ -13,7 +13,7 @@ from PIL import Image
 import zoo
 from helpers import TASK, document
 from zoo.batch import cells
-from zoo.config.spec import Decoding
+from zoo.config.decoding import Decoding
 from zoo.data.screen import PLACEMENTS, Screen
 from zoo.density import Density
 from zoo.prediction.sampling import decode

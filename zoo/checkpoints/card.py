@@ -2,7 +2,7 @@
 
 import yaml
 
-from zoo.checkpoints.store import Config
+from zoo.checkpoints.records import Config
 from zoo.model.network import Model
 from zoo.registry import catalog
 from zoo.render.pages import markdown_text, render

@@ -3,7 +3,8 @@
 from importlib.resources import files
 from pathlib import Path
 
-from zoo.checkpoints.store import CONFIG, WEIGHTS, Checkpoint, load, save
+from zoo.checkpoints.records import Checkpoint
+from zoo.checkpoints.store import CONFIG, WEIGHTS, load, save
 from zoo.errors import ZooError, brief, listing
 from zoo.io.downloads import downloaded
 from zoo.io.files import new_folder, sha256

@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import create_model
 
-from zoo.config.spec import Part, Record, parse
+from zoo.config.record import Record, parse
+from zoo.config.spec import Part
 from zoo.registry import catalog
 
 

@@ -10,7 +10,8 @@ from typing import Any
 from pydantic import Field
 
 from zoo.config.parts import complete
-from zoo.config.spec import BRANCH_PARTS, BranchSpec, Part, Record, Spec, parse
+from zoo.config.record import Record, parse
+from zoo.config.spec import BRANCH_PARTS, BranchSpec, Part, Spec
 from zoo.errors import ZooError, unknown
 from zoo.io.documents import read_yaml
 from zoo.registry import catalog

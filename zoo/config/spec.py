@@ -1,20 +1,13 @@
 """The full description of a model and of how it trains. Specs are data, and name no code."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    NonNegativeFloat,
-    PositiveFloat,
-    PositiveInt,
-    ValidationError,
-    model_validator,
-)
+from pydantic import BeforeValidator, ConfigDict, Field, PositiveFloat
 
-from zoo.errors import ZooError, unknown
+from zoo.config.decoding import Decoding
+from zoo.config.recipe import Recipe
+from zoo.config.record import Record
+from zoo.errors import unknown
 
 BRANCH_PARTS = ("task_encoder", "fusion", "decoder", "loss")
 MAX_INPUT_SIDE = 2048
@@ -23,36 +16,6 @@ Side = Annotated[int, Field(ge=32, le=MAX_INPUT_SIDE)]
 Size = Annotated[
     tuple[Side, Side], BeforeValidator(lambda v: v.lower().split("x") if isinstance(v, str) else v)
 ]
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        if isinstance(data, dict) and cls.model_config["extra"] == "forbid":
-            for key in sorted(map(str, data.keys() - cls.model_fields.keys())):
-                raise ValueError(str(unknown("option", key, cls.model_fields)).rstrip("."))
-        return data
-
-
-R = TypeVar("R", bound=Record)
-
-
-def parse(record: type[R], data: Any, where: str) -> R:
-    """Validate `data`, with a message that names each bad field."""
-    try:
-        return record.model_validate(data)
-    except ValidationError as error:
-        faults = [
-            f"{'.'.join(map(str, fault['loc']))}: ".lstrip(": ")
-            + fault["msg"].removeprefix("Value error, ")
-            for fault in error.errors()[:3]
-        ]
-        raise ZooError(f"In {where}: {'; '.join(faults)}.") from error
 
 
 class Part(Record):
@@ -74,43 +37,16 @@ class Input(Record):
     blank: bool = False  # Show the model uniform grey: a control that knows only the history.
 
 
-class Recipe(Record):
-    """How one branch trains. A step takes `images` images with up to `states` samples of each."""
-
-    lr: PositiveFloat = 1e-4
-    weight_decay: NonNegativeFloat = 0.0
-    clip: PositiveFloat | None = None  # The largest norm of the gradient.
-    schedule: Literal["constant", "cosine"] = "constant"
-    average: PositiveInt | None = None  # Keep the weights' running mean over this many steps.
-    epochs: PositiveInt = 10
-    shared_epochs: PositiveInt | None = None  # Used when another branch trained the shared stages.
-    max_steps: PositiveInt | None = None
-    images: PositiveInt = 2
-    states: PositiveInt = 16
-    flip: bool = False
-    rotations: Annotated[tuple[float, ...], Field(min_length=1)] = (0.0,)
-    paraphrases: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    start_from: str | None = None  # A branch whose fusion a new one starts as, where it fits.
-    select: str | None = None  # The validation metric; `cc` for maps and `cig` for scanpaths.
-    validate_every: PositiveInt = 250
-    validation_images: PositiveInt = 100
-
-
-class Decoding(Record):
-    """How densities become a scanpath. The radius is in pixels of the model's input."""
-
-    max_fixations: Annotated[int, Field(ge=1, le=1000)] = 20
-    mask_radius: NonNegativeFloat = 0.0
-    stop: Literal["threshold", "sample"] = "threshold"
-    temperature: PositiveFloat = 1.0
-
-
 class BranchSpec(Record):
     task_encoder: Part
     fusion: Part
     decoder: Part
     loss: Part
     tasks: tuple[str, ...] = ("free viewing",)
+    durations: bool = False  # Also predict how long each fixation lasts.
+    datasets: tuple[str, ...] = ()  # Those that it knows apart. Any other gets the neutral setting.
+    default_dataset: str | None = None  # What it predicts for, if not the neutral setting.
+    neutral_temperature: PositiveFloat = 1.0  # Flattens the density under the neutral setting.
     train: Recipe = Recipe()
     scanpath: Decoding = Decoding()
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -32,6 +32,10 @@ class Trial:
     ended: bool = True
     target: Box | None = None
     frame: tuple[float, float] | None = None  # The size that these refer to, if not the file's.
+    trial: str = ""
+    durations: np.ndarray | None = None  # [n] milliseconds; NaN where unknown
+    onsets: np.ndarray | None = None  # [n] milliseconds; NaN where unknown
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # The user's own: [n] texts.
 
 
 @dataclass(frozen=True)
@@ -171,13 +175,32 @@ def _scanpaths(
     points *= sizes / np.repeat(frames, lengths, axis=0)
     hint = "Coordinates must be pixels of the image; `zoo data convert` makes them from a screen's."
     kept = on_image(points, sizes, counts, hint)
-    bounds = np.concatenate([[0], np.cumsum(kept)])[np.cumsum([0, *lengths])].tolist()
-    points = points[kept]
-    for trial, first, last in zip(trials, bounds, bounds[1:], strict=False):
-        if first == last:
+    ends = np.cumsum(lengths).tolist()
+    for trial, first, last in zip(trials, [0, *ends], ends, strict=False):
+        if kept[first:last].any():
+            size = stimuli[trial.image].size
+            yield trial, _scanpath(trial, points[first:last], kept[first:last], size)
+        else:
             counts["scanpath with no fixations"] += 1
-            continue
-        own = points[first:last]
-        if not trial.has_start:
-            own = np.concatenate([[np.divide(stimuli[trial.image].size, 2)], own])
-        yield trial, Scanpath(trial.subject, own, trial.ended, not trial.has_start)
+
+
+def _scanpath(
+    trial: Trial, points: np.ndarray, kept: np.ndarray, size: tuple[int, int]
+) -> Scanpath:
+    """The `kept` fixations, after a start at the centre if none was recorded."""
+
+    def usable(values: np.ndarray, start: object) -> np.ndarray:
+        return (
+            values[kept] if trial.has_start else np.concatenate([np.array([start]), values[kept]])
+        )
+
+    return Scanpath(
+        trial.subject,
+        usable(points, np.divide(size, 2)),
+        trial.ended,
+        not trial.has_start,
+        trial.trial,
+        None if trial.durations is None else usable(trial.durations, np.nan),
+        None if trial.onsets is None else usable(trial.onsets, np.nan),
+        {name: usable(texts, "") for name, texts in trial.columns.items()},
+    )

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
 
-from zoo.config.spec import Record, parse
+from zoo.config.record import Record, parse
 from zoo.data.records import Dataset
 from zoo.data.sources import open_dataset
 from zoo.errors import ZooError, brief

@@ -55,6 +55,10 @@ class Scanpath:
     points: np.ndarray
     ended: bool = True  # False if the experiment cut the trial off: then there is no stop label.
     assumed_start: bool = False  # The first point was not recorded: it is the image's centre.
+    trial: str = ""
+    durations: np.ndarray | None = None  # [n] milliseconds; NaN where unknown
+    onsets: np.ndarray | None = None  # [n] milliseconds; NaN where unknown
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # The user's own: [n] texts.
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +100,7 @@ class Dataset:
     parts: tuple[tuple[str, str], ...] = ()  # (image, part), where the dataset gives them.
     credit: str = ""
     simulated: bool = False
+    seconds: float | None = None  # How long each image was shown, where that was fixed.
 
     @cached_property
     def stimuli(self) -> Mapping[str, Stimulus]:

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from zoo.checkpoints.locate import open_checkpoint
-from zoo.checkpoints.store import Checkpoint, Training
-from zoo.config.spec import Record, parse
+from zoo.checkpoints.records import Checkpoint, Training
+from zoo.config.record import Record, parse
 from zoo.data.partition import Partition, check_protocol
 from zoo.data.partition import partition as make_partition
 from zoo.data.priors import Prior
@@ -79,9 +79,7 @@ def evaluate(
             raise ZooError(f"These metrics need scanpaths, and '{dataset.name}' has only maps.")
     if dataset.simulated:
         notes.append("The viewers in this data are simulated.")
-    if (prior := checkpoint.priors.get(name)) is None:
-        prior = Prior.of(parts.select(dataset, "train"))
-        notes.append("The checkpoint has no prior: it was made from this data's training part.")
+    prior = Prior.of(parts.select(dataset, "train"))
     encoder = FeatureSource(checkpoint.model, name, compute, cached, inference=True)
     tasks = sorted({case.task for case in cases})
     wordings = _wordings(prompts, tasks, encoder.branch.task_encoder, notes)
@@ -149,9 +147,13 @@ def _wordings(
 
 def _partition(training: Training, dataset: Dataset, file: Path | None, protocol: str) -> Partition:
     """The user's, or else the checkpoint's own if this is the data that it was trained on."""
-    recorded = Partition(training.parts)
+    recorded = Partition(training.sources[-1].parts)
     known = sum(recorded.part(case) is not None for case in dataset.cases)
-    if file is None and 2 * known >= min(len(dataset.cases), len(training.parts)) and known:
+    if (
+        file is None
+        and 2 * known >= min(len(dataset.cases), len(training.sources[-1].parts))
+        and known
+    ):
         return recorded
     return make_partition(dataset, file, protocol)
 
@@ -173,7 +175,7 @@ def _cases(
     cases = [case for case in parts.select(dataset, on) if case.has_map]
     if not cases:
         raise ZooError(f"The '{on}' part of '{dataset.name}' is empty. Try --on all.")
-    seen = {c.stimulus.name for c in cases if c.stimulus.digest in checkpoint.trained_images}
+    seen = {c.stimulus.name for c in cases if c.stimulus in checkpoint.trained}
     if protocol == "paper":
         if seen:
             notes.append(f"{len(seen)} of these images also trained the model.")

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from zoo.config.spec import Decoding
+from zoo.config.decoding import Decoding
 from zoo.data import priors
 from zoo.data.records import Case, Scanpath
 from zoo.density import Density, blur

@@ -98,7 +98,7 @@ class Scorer:
 
     def _case(self, case: Case, scene: Scene) -> Iterator[Score]:
         prior = self.prior.density(case.task, case.stimulus.size)
-        truth = Truth(Observed(case), prior, self.crowd, self.protocol)
+        truth = Truth(Observed(case), prior, self.other_images, self.protocol)
         seed = [self.seed, zlib.crc32(f"{case.stimulus.digest} {case.task}".encode())]
         rows: dict[str, Row] = {"model": ModelRow(scene, self.wording(case), self.fixed_length)}
         if self.baselines:

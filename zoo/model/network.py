@@ -6,13 +6,15 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
-from zoo.batch import Output, States
+from zoo.batch import Labels, Output, States
 from zoo.config.parts import create
 from zoo.config.spec import BranchSpec, Spec
-from zoo.errors import ZooError, listing
+from zoo.errors import ZooError, listing, unknown
 from zoo.interfaces import Backbone, Decoder, Features, Fusion, Loss, Sharing, Stage, TaskEncoder
+from zoo.model.durations import DurationHead, DurationLoss
 from zoo.registry import catalog
 
 MAX_ASPECT = 4.0
@@ -75,6 +77,22 @@ class Branch(nn.Module):
         self.fusion = fusion
         self.decoder: Decoder = create("decoder", spec.decoder, fusion.shape)
         self.loss: Loss = create("loss", spec.loss)
+        self.output_losses = self.decoder.output_losses()
+        self.durations = None
+        if spec.durations:
+            if not fusion.memory:
+                raise ZooError("Only a branch that uses history can have durations.")
+            self.durations = DurationHead(fusion.shape, fusion.task_dim)
+            self.output_losses["duration"] = DurationLoss()
+        # What each dataset adds to the task's vector. The neutral setting adds nothing.
+        shifts = torch.zeros(len(spec.datasets), fusion.task_dim)
+        self.dataset_vectors = nn.Parameter(shifts) if spec.datasets else None
+
+    def dataset_index(self, name: str | None) -> int:
+        """What `States` takes for a dataset that the branch knows, or for None, the neutral one."""
+        if name is not None and name not in self.spec.datasets:
+            raise unknown("dataset", name, self.spec.datasets)
+        return 0 if name is None else 1 + self.spec.datasets.index(name)
 
     def encode(self, features: Features, stages: Sequence[Stage] | None = None) -> Any:
         """The work for each image: `stages` (the private ones), then the fusion's preparation."""
@@ -84,9 +102,31 @@ class Branch(nn.Module):
 
     def forward(self, prepared: Any, states: States) -> Output:
         """The work for each state."""
-        fused = self.fusion(prepared, self.task_encoder(states.prompts), states)
+        tasks = self.task_encoder(states.prompts)
+        if self.dataset_vectors is not None:
+            tasks = (
+                tasks + nn.functional.pad(self.dataset_vectors, (0, 0, 1, 0))[states.task_dataset]
+            )
+        fused = self.fusion(prepared, tasks, states)
         output = self.decoder(fused, states)
-        return Output(output.logits.float(), None if output.stop is None else output.stop.float())
+        further = {name: values.float() for name, values in output.further.items()}
+        if self.durations is not None:
+            further["duration"] = self.durations(fused, tasks, states)
+        stop = None if output.stop is None else output.stop.float()
+        return Output(output.logits.float(), stop, further)
+
+    def log_weights(self, logits: Tensor, dataset: int = 0) -> Tensor:
+        """The logarithm of the density under one `dataset_index`, but for a constant."""
+        logs = self.loss.log_weights(logits)
+        return logs if dataset else logs / self.spec.neutral_temperature
+
+    def objective(self, output: Output, labels: Labels) -> Tensor:
+        """The weighted sum of all the losses over all the states."""
+        total = (self.loss(output.logits, labels.targets) * labels.target_weights).sum()
+        for name, values in labels.values.items():
+            losses = self.output_losses[name](output.named[name], values)
+            total = total + (losses * labels.weights[name]).sum()
+        return total
 
 
 class Model(nn.Module):

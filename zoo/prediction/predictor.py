@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from zoo.checkpoints.store import Checkpoint
+from zoo.checkpoints.records import Checkpoint
 from zoo.data.images import ImageLike, identity, image_size, model_input
 from zoo.data.records import DEFAULT_TASK, clean_task
 from zoo.density import Density

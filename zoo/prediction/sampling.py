@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from zoo.config.spec import Decoding
+from zoo.config.decoding import Decoding
 
 # Histories in pixels, to weights [S, h, w] and stop probabilities [S] or None.
 Step = Callable[[Sequence[np.ndarray]], tuple[np.ndarray, np.ndarray | None]]

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 
 from zoo.batch import States
-from zoo.config.spec import Decoding, parse
+from zoo.config.decoding import Decoding
+from zoo.config.record import parse
 from zoo.errors import NotFinite
 from zoo.model.network import Branch
 from zoo.prediction.sampling import decode

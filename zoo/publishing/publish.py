@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from zoo.checkpoints.locate import open_checkpoint
-from zoo.checkpoints.store import Checkpoint, can_be_slim, load, save
+from zoo.checkpoints.records import Checkpoint
+from zoo.checkpoints.store import can_be_slim, load, save
 from zoo.config.spec import BRANCH_PARTS, Part, Spec
 from zoo.data.sources import Sources, by_branch
 from zoo.errors import ZooError, brief
@@ -82,7 +83,7 @@ def _with_scores(checkpoint: Checkpoint, data: Sources) -> Checkpoint:
             result = evaluate(
                 checkpoint, sources[name], branch=name, on="test", protocol=training.protocol
             )
-            facts |= {"scores": result.summary(), "scored_on": result.dataset}
+            facts |= {"scores": {result.dataset: result.summary()}}
         branches[name] = training.model_copy(update=facts)
     return dataclasses.replace(checkpoint, branches=branches)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from zoo.checkpoints.locate import open_checkpoint
-from zoo.checkpoints.store import Checkpoint
+from zoo.checkpoints.records import Checkpoint
 from zoo.config.parts import create
 from zoo.config.presets import Choice
 from zoo.config.spec import BranchSpec, Spec
@@ -99,7 +99,7 @@ def plan(
         name: partition(dataset, Path(files[name]) if name in files else None, protocol)
         for name, dataset in datasets.items()
     }
-    seen = set(start.trained_images if start else ())
+    seen = set(start.trained.hashes if start else ())
     seen |= {c.stimulus.digest for n, d in datasets.items() for c in parts[n].select(d, "train")}
     jobs, branches = [], {name: known[name] for name in known if name not in sources}
     for name, dataset in datasets.items():

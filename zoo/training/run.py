@@ -16,8 +16,8 @@ import safetensors
 from pydantic import BaseModel, Field
 from torch import Tensor
 
-from zoo.checkpoints.store import Training
-from zoo.config.spec import Record
+from zoo.checkpoints.records import Training
+from zoo.config.record import Record
 from zoo.errors import ZooError, listing
 from zoo.io.documents import read_json
 from zoo.io.files import free_path, is_taken, numbered, slug, write_bytes, write_text

@@ -11,7 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zoo.checkpoints.store import Training
+from zoo.checkpoints.records import Training
+from zoo.data.priors import Prior
 from zoo.errors import NotFinite, ZooError
 from zoo.evaluation.scorer import Scorer, metrics_named
 from zoo.io.progress import track
@@ -60,7 +61,7 @@ class StageTrainer:
         self.best: dict[str, Tensor] = trainer.restored.pop("best", {})
         self.best_is_saved, self.drawn = False, time.monotonic()
         self.metric = recipe.select or ("cc" if self.batches.maps else "cig")
-        self.scorer = Scorer(metrics_named([self.metric]), trainer.priors[job.branch], job.val)
+        self.scorer = Scorer(metrics_named([self.metric]), Prior.of(job.train), job.val)
         ends, states = self.batches.ends, sum(self.batches.counts)
         balanced = self.branch.loss.balance_stops and ends
         self.stop_weight = (states - ends) / ends if balanced else float(ends > 0)

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from torch import Tensor
 
-from zoo.checkpoints.store import Checkpoint, Training, can_be_slim, save
-from zoo.data.priors import Prior
+from zoo.checkpoints.records import Checkpoint, Source, Training
+from zoo.checkpoints.store import can_be_slim, save
+from zoo.data.identity import ImageSet
 from zoo.errors import ZooError
 from zoo.io.files import new_folder
 from zoo.runtime.compute import Compute
@@ -85,10 +86,6 @@ class Trainer:
         self.trainable = {p for p in self.model.parameters() if p.requires_grad}
         self.progress, self.restored = run.restore()
         self.model.load_state_dict(self.restored.pop("model", {}), strict=False)
-        self.priors = dict(plan.init.priors) if plan.init else {}
-        for job in plan.jobs:
-            earlier = self.priors[job.branch].grids if job.branch in self.priors else {}
-            self.priors[job.branch] = Prior(earlier | Prior.of(job.train).grids)
 
     def train(self) -> Result:
         progress, resumed = self.progress, self.progress.steps
@@ -116,25 +113,28 @@ class Trainer:
         """How the branch came by its weights as they were at `point`, or as they are now."""
         plan, branch = self.plan, self.model.branch(job.branch)
         before = plan.init.branches.get(job.branch) if plan.init else None
-        earlier = [*before.earlier, f"{before.dataset}. {before.credit}".strip()] if before else []
         lengths = [len(path.points) - 1 for case in job.train for path in case.scanpaths]
         median = statistics.median_low(lengths or [branch.spec.scanpath.max_fixations])
         spent = sum(training.seconds for training in self.progress.finished.values())
         score = {point.metric: point.validation} if point and point.validation is not None else {}
         return Training(
-            dataset=job.dataset.name,
-            credit=job.dataset.credit,
-            simulated=job.dataset.simulated,
+            sources=(
+                *(before.sources if before else ()),
+                Source(
+                    name=job.dataset.name,
+                    credit=job.dataset.credit,
+                    simulated=job.dataset.simulated,
+                    parts=dict(job.partition.parts),
+                ),
+            ),
             protocol=plan.protocol,
             seed=plan.seed,
             steps=point.step if point else self.progress.step,
             seconds=round(self.progress.seconds - spent, 1),
             validation=score,
-            earlier=tuple(earlier),
             link=branch.loss.link,
-            stops=stops,
+            outputs=("stop",) if stops else (),
             median_length=max(1, median),
-            parts=dict(job.partition.parts),
         )
 
     def export(self, name: str, job: Job, training: Training, weights: dict[str, Tensor]) -> None:
@@ -143,8 +143,9 @@ class Trainer:
         branches = {kept: init.branches[kept] for kept in self.plan.kept} if init else {}
         branches |= self.progress.finished | {job.branch: training}
         cases = [case for each in self.plan.jobs if each.branch in branches for case in each.train]
-        images = {case.stimulus.digest for case in cases} | (init.trained_images if init else set())
-        priors = {branch: prior for branch, prior in self.priors.items() if branch in branches}
-        checkpoint = Checkpoint(self.model.only(branches), branches, priors, frozenset(images))
+        images = ImageSet.of(case.stimulus for case in cases) | (
+            init.trained if init else ImageSet()
+        )
+        checkpoint = Checkpoint(self.model.only(branches), branches, images)
         with new_folder(self.run.folder / name, replace=True) as draft:
             save(checkpoint, draft, self.slim, weights)

@@ -19,7 +19,8 @@ def register(registry: Registry) -> None:
         f"{__name__}.msdeform:ResnetMsDeform",
         "ResNet and deformable decoder",
         licence="that of the weights it starts from; DETR's are Apache-2.0",
-        citation="Cheng et al., Masked-attention Mask Transformer for Universal Image Segmentation, CVPR 2022",
+        citation="Cheng et al., Masked-attention Mask Transformer for Universal Image "
+        "Segmentation, CVPR 2022",
     )
     add(
         "timm",

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from zoo.checkpoints.store import Checkpoint, Training
+from zoo.checkpoints.records import Checkpoint, Source, Training
 from zoo.config.parts import create
 from zoo.config.presets import Choice
 from zoo.errors import ZooError
@@ -58,10 +58,12 @@ def import_hat(file: Path) -> Checkpoint | None:
     model = Model(spec, backbone=backbone).eval()
     load_exactly(model.branch(name), _head(tensors), file)
     training = Training(
-        dataset=f"imported from {file.name}",
-        credit="Weights in the HAT authors' format. Their training images are not known.",
+        sources=(
+            Source(name=f"imported from {file.name}", credit="Weights in the HAT authors' format."),
+        ),
+        images_known=False,
         link="sigmoid",
-        stops=True,
+        outputs=("stop",),
         median_length=memory,
     )
     return Checkpoint(model, {name: training})

@@ -19,7 +19,8 @@ def register(registry: Registry) -> None:
         f"{__name__}.text:Clip",
         "CLIP's frozen text tower",
         licence="MIT for OpenAI's CLIP",
-        citation="Radford et al., Learning Transferable Visual Models From Natural Language Supervision, ICML 2021",
+        citation="Radford et al., Learning Transferable Visual Models From Natural "
+        "Language Supervision, ICML 2021",
     )
     add("learned", f"{__name__}.simple:Learned", "a table with a row for each training task")
     add("none", f"{__name__}.simple:NoTask", "a zero vector")

@@ -1,0 +1,29 @@
+"""The `train` section of a spec."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from zoo.config.record import Record
+
+
+class Recipe(Record):
+    """How one branch trains. A step takes `images` images with up to `states` samples of each."""
+
+    lr: PositiveFloat = 1e-4
+    weight_decay: NonNegativeFloat = 0.0
+    clip: PositiveFloat | None = None  # The largest norm of the gradient.
+    schedule: Literal["constant", "cosine"] = "constant"
+    average: PositiveInt | None = None  # Keep the weights' running mean over this many steps.
+    epochs: PositiveInt = 10
+    shared_epochs: PositiveInt | None = None  # Used when another branch trained the shared stages.
+    max_steps: PositiveInt | None = None
+    images: PositiveInt = 2
+    states: PositiveInt = 16
+    flip: bool = False
+    rotations: Annotated[tuple[float, ...], Field(min_length=1)] = (0.0,)
+    paraphrases: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    start_from: str | None = None  # A branch whose fusion a new one starts as, where it fits.
+    select: str | None = None  # The validation metric; `cc` for maps and `cig` for scanpaths.
+    validate_every: PositiveInt = 250
+    validation_images: PositiveInt = 100
