@@ -6,30 +6,22 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from zoo.data.priors import Prior
 from zoo.data.records import Case, Scanpath, by_image, inside
-from zoo.errors import ZooError
+from zoo.evaluation.metrics import Metric
+from zoo.evaluation.metrics import metrics_named as metrics_named
 from zoo.evaluation.rows import FixedRow, ModelRow, Row, viewers
 from zoo.evaluation.truth import Observed, OtherImages, Truth, Unavailable
 from zoo.io.progress import track
 from zoo.prediction.scene import Scene
-from zoo.registry import catalog
 from zoo.runtime.features import FeatureSource
 from zoo.runtime.processes import Processes
 
 SAMPLES = 10
-LEVELS = ("map", "fixation", "scanpath")
-
-
-@dataclass(frozen=True)
-class Metric:
-    function: Callable[[Any, Truth], float]
-    on: str
-    lower_is_better: bool
 
 
 class Value(NamedTuple):
@@ -49,18 +41,6 @@ class Score(NamedTuple):
     total: float
     weight: float
     skipped: str = ""
-
-
-def metrics_named(names: Iterable[str] | None) -> dict[str, Metric]:
-    """The metrics of these names, or all that are registered."""
-    metrics = {}
-    for name in catalog().usable("metric") if names is None else names:
-        entry = catalog().get("metric", name)
-        if entry.facts.get("on") not in LEVELS:
-            raise ZooError(f"{entry.owner} must register '{name}' with on= one of {LEVELS}.")
-        lower = entry.facts.get("lower_is_better", False)
-        metrics[name] = Metric(entry.load(), entry.facts["on"], lower)
-    return metrics
 
 
 @dataclass

@@ -21,9 +21,13 @@ METRICS = {
         for k in (1, 3, 6)
     },
 }
+HEADLINES = dict.fromkeys(["cc", "kl", "sim", "nss"], "maps")
+HEADLINES |= dict.fromkeys(["cig", "cnss", "cauc", "ss"], "scanpaths")
+SELECTS = {"cc": "maps", "cig": "scanpaths"}
 
 
 def register(registry: Registry) -> None:
     for name, (target, on, summary) in METRICS.items():
         target = f"{__name__}.{target}"
-        registry.add("metric", name, target, summary, on=on, lower_is_better=name == "kl")
+        facts = {"headline": HEADLINES.get(name), "selects": SELECTS.get(name)}
+        registry.add("metric", name, target, summary, on=on, lower_is_better=name == "kl", **facts)
