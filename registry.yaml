@@ -171,16 +171,16 @@ weights:
       search: {cig: 1.447}
   hat-tp:
     summary: "The HAT authors' model of target-present search on COCO-Search18. Unverified."
-    url: http://vision.cs.stonybrook.edu/~cvlab_download/HAT/HAT_TP.pt
+    url: https://vision.cs.stonybrook.edu/~cvlab_download/HAT/HAT_TP.pt
     sha256: null
     licence: the authors' terms
   hat-ta:
     summary: "The HAT authors' model of target-absent search on COCO-Search18. Unverified."
-    url: http://vision.cs.stonybrook.edu/~cvlab_download/HAT/HAT_TA.pt
+    url: https://vision.cs.stonybrook.edu/~cvlab_download/HAT/HAT_TA.pt
     sha256: null
     licence: the authors' terms
   hat-fv:
     summary: "The HAT authors' model of free viewing on COCO-FreeView. Unverified."
-    url: http://vision.cs.stonybrook.edu/~cvlab_download/HAT/HAT_FV.pt
+    url: https://vision.cs.stonybrook.edu/~cvlab_download/HAT/HAT_FV.pt
     sha256: null
     licence: the authors' terms
