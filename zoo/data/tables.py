@@ -121,7 +121,7 @@ class Table:
         return ZooError(f"{self.path}, line {cells.index[0]}: {name} '{cells.iloc[0]}' {why}")
 
 
-def read_table(path: Path, expected: Iterable[str]) -> Table:
+def read_table(path: Path, expected: Iterable[str], others: bool = False) -> Table:
     """The `expected` columns of the table, whose header is the line that has most of them."""
     text = io.TextIOWrapper(io.BytesIO(read_text(path).encode()), "utf-8")
     keys = set(map(column_key, expected))
@@ -142,7 +142,7 @@ def read_table(path: Path, expected: Iterable[str]) -> Table:
         name.strip()
         for name in next(csv.reader([header], delimiter=delimiter, skipinitialspace=True))
     ]
-    wanted = [n for n, name in enumerate(headers) if column_key(name) in keys]
+    wanted = [n for n, name in enumerate(headers) if column_key(name) in keys or (others and name)]
     text.seek(0)
     for _ in range(top):
         text.readline()

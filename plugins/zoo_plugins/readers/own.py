@@ -11,8 +11,10 @@ from zoo.data.collect import MapFile, Trial, collect
 from zoo.data.names import ImageFolder, Names
 from zoo.data.partition import read_parts
 from zoo.data.records import Box, Dataset, clean_task
-from zoo.data.tables import Table, read_table
+from zoo.data.tables import Table, column_key, read_table
 from zoo.errors import ZooError
+
+COLUMNS = ("image", "subject", "task", "trial", "fixation", "x", "y", "onset", "duration", "ended")
 
 
 class Own:
@@ -35,7 +37,7 @@ class Own:
 
 
 def _rows(path: Path, columns: list[str], dropped: Counter[str]) -> Table:
-    table = read_table(path, ["image", "task", *columns])
+    table = read_table(path, ["image", "task", *columns], others=True)
     named = table.text("image") != ""
     dropped["no image name"] += int((~named).sum())
     return table.where(named)
@@ -48,7 +50,7 @@ def _same(column: pd.Series, key: Callable[[str], str]) -> np.ndarray:
 
 
 def _trials(folder: Path, images: ImageFolder, dropped: Counter[str]) -> list[Trial]:
-    table = _rows(folder / "fixations.csv", ["subject", "trial", "x", "y", "ended"], dropped)
+    table = _rows(folder / "fixations.csv", list(COLUMNS), dropped)
     points = np.stack([table.numbers("x"), table.numbers("y")], 1)
     image = table.text("image")
     subject = table.text("subject", "")
@@ -63,6 +65,9 @@ def _trials(folder: Path, images: ImageFolder, dropped: Counter[str]) -> list[Tr
     names, subjects, tasks = image.to_numpy(), subject.to_numpy(), task.to_numpy()
     groups = pd.DataFrame(keys).groupby(list(keys), sort=False).ngroup().to_numpy()
     order = groups.argsort(kind="stable")
+    trials = table.text("trial", "").to_numpy()
+    times = {name: table.numbers(name) for name in ("duration", "onset") if table.find(name)}
+    own = {h: table.text(h).to_numpy() for h in table.frame if column_key(h) not in COLUMNS}
 
     def target(name: str, task: str) -> Box | None:
         return targets.get((images.find(name), clean_task(task))) if targets else None
@@ -75,6 +80,10 @@ def _trials(folder: Path, images: ImageFolder, dropped: Counter[str]) -> list[Tr
             tasks[rows[0]],
             ended=bool(ended[rows[-1]]),
             target=target(names[rows[0]], tasks[rows[0]]),
+            trial=trials[rows[0]],
+            durations=times["duration"][rows] if "duration" in times else None,
+            onsets=times["onset"][rows] if "onset" in times else None,
+            columns={name: texts[rows] for name, texts in own.items()},
         )
         for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
         if len(rows)
