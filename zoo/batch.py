@@ -112,6 +112,12 @@ class Fused:
 
 @dataclass(frozen=True)
 class Output:
+    """A decoder's answers. `further` ones have names, and train if the decoder gives them a loss.
+
+    Predictions report two of them: `duration`, which the branch adds, and `present`, the [S]
+    logits of the chance that the task's target is in the image.
+    """
+
     logits: Tensor  # [S, H, W]
     stop: Tensor | None = None  # [S] logits
     further: Mapping[str, Tensor] = field(default_factory=dict)  # [S, ...] by name

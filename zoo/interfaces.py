@@ -98,8 +98,15 @@ class TaskEncoder(nn.Module):
         return True
 
     def require(self, prompts: Sequence[str]) -> None:
-        for prompt in filter(lambda prompt: not self.accepts(prompt), prompts):
-            raise unknown("task", prompt, self.prompts)
+        if refused := [prompt for prompt in prompts if not self.accepts(prompt)]:
+            raise unknown("task", refused[0], self.prompts)
+
+    def knows(self, prompt: str) -> bool:
+        """Whether the answer to `prompt` means something. `predict` refuses one that does not.
+
+        An encoder that is made for any text keeps this default.
+        """
+        return self.accepts(prompt)
 
     def nearest(self, prompt: str) -> str | None:
         """The training prompt that is most like a new one, where that has a meaning."""
@@ -196,7 +203,7 @@ class Decoder(nn.Module):
     stops: ClassVar[bool] = False
 
     def output_losses(self) -> dict[str, OutputLoss]:
-        """A loss for each of `Output.named`."""
+        """A loss for each of `Output.named` that trains."""
         return {"stop": StopLoss()} if self.stops else {}
 
     def forward(self, fused: Fused, states: States) -> Output:

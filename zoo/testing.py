@@ -15,7 +15,7 @@ from zoo.batch import Fused, States, Targets
 from zoo.config.parts import complete, create
 from zoo.config.spec import Part
 from zoo.interfaces import Backbone, Decoder, FusedShape, Fusion, Loss, Shape, Stage, TaskEncoder
-from zoo.model.network import Model, Stages, run, sharing_rule
+from zoo.model.network import Model, Stages, run_stages, sharing_rule
 from zoo.runtime.compute import Compute
 from zoo.runtime.fast_layers import frozen_copy
 
@@ -74,11 +74,11 @@ def check_backbone(name: str, /, **options: Any) -> None:
         backbone.features and known >= set(backbone.features), "Declare features that stages write."
     )
     images = torch.rand(2, 3, 224, 224)
-    maps = run(stages.list, {"image": images}, backbone.features)
-    alone = run(stages.list, {"image": images[:1]}, backbone.features)
+    maps = run_stages(stages.list, {"image": images}, backbone.features)
+    alone = run_stages(stages.list, {"image": images[:1]}, backbone.features)
     with torch.no_grad():
         fast = frozen_copy(stages, Compute.choose("cpu", "fp32"))
-        folded = run(fast.list, {"image": images}, backbone.features)
+        folded = run_stages(fast.list, {"image": images}, backbone.features)
     for key, shape in backbone.features.items():
         wanted = (2, shape.channels, *(224 / shape.stride,) * 2)
         close = maps[key].ndim == 4 and np.allclose(maps[key].shape, wanted, atol=0.99, rtol=0)

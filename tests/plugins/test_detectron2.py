@@ -12,7 +12,7 @@ from helpers import TASK, cli, refusal
 from oracle import synthesize
 from zoo.config.parts import create
 from zoo.config.spec import Part
-from zoo.model.network import run
+from zoo.model.network import run_stages
 from zoo.testing import check_backbone
 
 INSTALLED = importlib.util.find_spec("detectron2") is not None
@@ -47,7 +47,9 @@ def test_its_resnet_and_ours_agree_on_the_same_weights():
     ):
         backbone = create("backbone", part)
         backbone.load_pretrained()
-        maps.append(run([stage.eval() for stage in backbone.stages], {"image": images}, names))
+        maps.append(
+            run_stages([stage.eval() for stage in backbone.stages], {"image": images}, names)
+        )
     torch.testing.assert_close(*maps, atol=1e-4, rtol=1e-4)
 
 

@@ -12,7 +12,7 @@ from zoo import testing
 from zoo.batch import Targets
 from zoo.config.parts import create
 from zoo.config.spec import Part
-from zoo.model.network import run
+from zoo.model.network import run_stages
 from zoo.registry import catalog
 from zoo_plugins.backbones import deformable, yolo
 from zoo_plugins.layers import basic as layers
@@ -136,7 +136,7 @@ def test_dinov2_equals_transformers():
     expected = torch.cat(
         [functional.layer_norm(hidden[n][:, 1:], [384], eps=1e-6) for n in (3, 12)], 2
     )
-    found = layers.tokens_of(run(ours.stages, {"image": images}, ["patches"])["patches"])
+    found = layers.tokens_of(run_stages(ours.stages, {"image": images}, ["patches"])["patches"])
     torch.testing.assert_close(found, expected, atol=2e-3, rtol=0)
 
 

@@ -30,7 +30,7 @@ def needed(stages: Sequence[Stage], wanted: Iterable[str]) -> tuple[list[Stage],
     return kept[::-1], live
 
 
-def run(stages: Sequence[Stage], features: Features, wanted: Iterable[str]) -> Features:
+def run_stages(stages: Sequence[Stage], features: Features, wanted: Iterable[str]) -> Features:
     """The `wanted` features, from those of `stages` that they need."""
     for stage in needed(stages, wanted)[0]:
         features = stage(features)
@@ -97,7 +97,7 @@ class Branch(nn.Module):
     def encode(self, features: Features, stages: Sequence[Stage] | None = None) -> Any:
         """The work for each image: `stages` (the private ones), then the fusion's preparation."""
         stages = self.private.list if stages is None else stages
-        maps = run(stages, features, self.fusion.reads)
+        maps = run_stages(stages, features, self.fusion.reads)
         return self.fusion.prepare(*(maps[name] for name in self.fusion.reads))
 
     def forward(self, prepared: Any, states: States) -> Output:
@@ -144,8 +144,8 @@ class Model(nn.Module):
                 f"The backbone '{spec.backbone.part}' has no cut for the split '{spec.split}'. "
                 f"Valid splits: {listing(valid)}."
             )
-        for name in filter(lambda name: hasattr(nn.ModuleDict(), name), spec.branches):
-            raise ZooError(f"'{name}' cannot name a branch. Choose another name.")
+        if reserved := [name for name in spec.branches if hasattr(nn.ModuleDict(), name)]:
+            raise ZooError(f"'{reserved[0]}' cannot name a branch. Choose another name.")
         if pretrained:
             backbone.load_pretrained()
         cut = valid[spec.split]
@@ -198,7 +198,7 @@ class Model(nn.Module):
 
     def encode(self, images: Tensor) -> Features:
         """The shared stages, on [B, 3, H, W] RGB in [0, 1]."""
-        return run(self.shared.list, {"image": images}, self.reads)
+        return run_stages(self.shared.list, {"image": images}, self.reads)
 
     def forward(self, images: Tensor, states: Mapping[str, States]) -> dict[str, Output]:
         """The outputs of the branches named in `states`. The shared stages run once."""

@@ -1,6 +1,10 @@
-"""From a dataset's images to what one branch's fusion prepared, with frozen stages cached."""
+"""From images to what a branch's fusion prepared: `load` on the host, then `encode` on the device.
+
+`load` only decodes or reads the cache, so any thread may run it ahead.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,18 +12,14 @@ import torch
 from torch import Tensor
 
 from zoo.data.augment import View
-from zoo.data.images import model_input
-from zoo.data.records import Stimulus
-from zoo.interfaces import Features
+from zoo.data.images import ImageLike, model_input
+from zoo.interfaces import Features, Stage
 from zoo.io.tensors import fingerprint
-from zoo.model.network import Model, Stages, frozen_front, needed, run
-from zoo.prediction.scene import Scene
+from zoo.model.network import Branch, Model, Stages, frozen_front, needed, run_stages
 from zoo.runtime.cache import TensorCache
 from zoo.runtime.compute import Compute
 from zoo.runtime.fast_layers import frozen_copy
-
-# Raise this when a change to the code makes frozen stages compute other values.
-FEATURE_VERSION = 1
+from zoo.runtime.threads import one_thread
 
 
 def to_tensor(pixels: Sequence[np.ndarray], device: torch.device) -> Tensor:
@@ -27,80 +27,130 @@ def to_tensor(pixels: Sequence[np.ndarray], device: torch.device) -> Tensor:
     return torch.from_numpy(np.stack(pixels)).to(device).permute(0, 3, 1, 2).float().div_(255)
 
 
-class FeatureSource:
-    """The stages at the front that are frozen when this is made are taken never to change.
+@dataclass(frozen=True)
+class Loaded:
+    """One image at the model's input size: its stored features, or else its pixels [H, W, 3]."""
 
-    For `inference` nothing will change, so the rest of the branch runs as a faster copy too.
+    key: str
+    content: Features | np.ndarray
+
+
+class FeatureSource:
+    """Serves one `branch`, or with None all of them.
+
+    The stages at the front that are frozen when this is made are taken never to change. For
+    `inference` nothing will change, so `model` is a faster copy.
     """
 
     def __init__(
         self,
         model: Model,
-        branch: str,
+        branch: str | None,
         compute: Compute,
         cached: bool = True,
         inference: bool = False,
     ) -> None:
-        frozen = Stages(frozen_front(model.path(branch)))
-        model = frozen_copy(model.only([branch]), compute) if inference else model
-        self.model, self.branch, self.compute = model, model.branch(branch), compute
-        path = model.path(branch)
+        frozen = Stages(frozen_front(_path(model, branch)))
+        if inference:
+            model = frozen_copy(model if branch is None else model.only([branch]), compute)
+        self.model = model
+        self.compute, self._name = compute, branch
+        path = _path(self.model, branch)
         self.front, self.rest = path[: len(frozen.list)], path[len(frozen.list) :]
         if not inference:
             self.front = frozen_copy(frozen, compute).list
-        self.wanted = sorted(needed(self.rest, self.branch.fusion.reads)[1])
-        self.cache = TensorCache() if cached and any(True for _ in frozen.parameters()) else None
-        if self.cache:
-            self.key = (
-                f"{FEATURE_VERSION} {fingerprint(frozen.state_dict())} {model.spec.backbone} "
-                f"{self.wanted} {compute.dtype} {compute.device.type}"
-            )
+        self.reads = sorted(model.reads if branch is None else self.branch.fusion.reads)
+        self.wanted = sorted(needed(self.rest, self.reads)[1])
+        self.cache = TensorCache() if cached and list(frozen.parameters()) else None
+        self.key = self._identity(frozen) if self.cache else ""
 
-    def __call__(self, views: Sequence[View]) -> Any:
-        """`views` must have the same input size."""
-        keys = [self._key(view) for view in views]
-        found = {key: self.cache.get(key) if self.cache else None for key in keys}
-        missing = list(
-            {k: view for k, view in zip(keys, views, strict=True) if not found[k]}.items()
-        )
-        # A CPU gains nothing from a batch, and alone an image's values cannot depend on another's.
-        chunk = 1 if self.compute.device.type == "cpu" else len(views)
-        for first in range(0, len(missing), chunk):
-            some = dict(missing[first : first + chunk])
-            computed = self._compute(list(some.values()))
-            for row, key in enumerate(some):
-                found[key] = entry = {name: tensor[row] for name, tensor in computed.items()}
-                if self.cache:
-                    self.cache.put(key, entry)
-        entries = [found[key] or {} for key in keys]
-        features = {
-            name: _channels_first(torch.stack([e[name].to(self.compute.device) for e in entries]))
+    @property
+    def branch(self) -> Branch:
+        return self.model.branch(self._name)
+
+    def load(self, view: View) -> Loaded:
+        return self.load_image(view.stimulus.path, view.stimulus.digest, view.size, view)
+
+    def load_image(
+        self, image: ImageLike, digest: str, size: tuple[int, int], view: View | None = None
+    ) -> Loaded:
+        """`digest` is the image's content hash, and `size` the model's input size for it."""
+        blank = self.model.spec.input.blank
+        flip, angle = (view.flip, view.angle) if view else (False, 0)
+        content = "blank" if blank else f"{digest} {bool(flip)}"
+        key = f"{self.key} {content} {size[0]}x{size[1]} {angle:g}"
+        if self.cache and (stored := self.cache.get(key)):
+            return Loaded(key, stored)
+        picture = model_input(image, size, blank)
+        return Loaded(key, np.asarray(view.moved(picture) if view else picture))
+
+    def features(self, images: Sequence[Loaded]) -> Features:
+        """What `prepare` reads, for images of one input size."""
+        entries = {x.key: x.content for x in images if isinstance(x.content, dict)}
+        missing = {x.key: x.content for x in images if isinstance(x.content, np.ndarray)}
+        entries |= self._computed(missing)
+        device = self.compute.device
+        stacked = {
+            name: _channels_first(torch.stack([entries[x.key][name].to(device) for x in images]))
             for name in self.wanted
         }
         with self.compute.autocast():
-            return self.branch.encode(features, self.rest)
+            return run_stages(self.rest, stacked, self.reads)
+
+    def prepare(self, features: Features, branch: str | None = None) -> Any:
+        """What the branch's `forward` takes."""
+        tail = self.model.branch(branch or self._name)
+        with self.compute.autocast():
+            return tail.encode(features, None if self._name is None else [])
+
+    def encode(self, images: Sequence[Loaded]) -> Any:
+        return self.prepare(self.features(images))
+
+    def __call__(self, views: Sequence[View]) -> Any:
+        return self.encode([self.load(view) for view in views])
 
     @torch.no_grad()
-    def scene(self, stimulus: Stimulus) -> Scene:
+    def scene(self, stimulus: Any) -> Any:
+        from zoo.prediction.scene import Scene
+
         size = self.model.input_size(stimulus.size)
         return Scene(self.branch, self([View(stimulus, size)]), self.compute, stimulus.size, size)
 
-    def _key(self, view: View) -> str:
-        content = "blank" if self.model.spec.input.blank else f"{view.stimulus.digest} {view.flip}"
-        return f"{self.key if self.cache else ''} {content} {view.size} {view.angle}"
+    def _computed(self, pixels: dict[str, np.ndarray]) -> dict[str, Features]:
+        # A CPU gains nothing from a batch, and alone an image's values cannot depend on another's.
+        alone = self.compute.device.type == "cpu"
+        entries = {}
+        for keys in filter(None, [[key] for key in pixels] if alone else [list(pixels)]):
+            computed = self._front([pixels[key] for key in keys])
+            for row, key in enumerate(keys):
+                entries[key] = {name: tensor[row] for name, tensor in computed.items()}
+                if self.cache:
+                    self.cache.put(key, entries[key])
+        return entries
 
     @torch.no_grad()
-    def _compute(self, views: Sequence[View]) -> Features:
+    def _front(self, pixels: Sequence[np.ndarray]) -> Features:
         """The frozen features with their channels last, and rounded if they will be stored."""
-        blank = self.model.spec.input.blank
-        pixels = [np.asarray(v.moved(model_input(v.stimulus.path, v.size, blank))) for v in views]
         images = to_tensor(pixels, self.compute.device)
         with self.compute.autocast():
-            features = run(self.front, {"image": images}, self.wanted)
+            features = run_stages(self.front, {"image": images}, self.wanted)
         if self.cache:
             dtype = self.compute.dtype
             features = {n: x.to(dtype) if x.is_floating_point() else x for n, x in features.items()}
         return {name: x.permute(0, 2, 3, 1) if x.ndim == 4 else x for name, x in features.items()}
+
+    def _identity(self, frozen: Stages) -> str:
+        """The frozen stages' options and weights, and for their code, what a fixed image gives."""
+        spec = self.model.spec
+        width, height = self.model.input_size(spec.input.size)
+        probe = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+        with one_thread():  # The order of a sum, and so its last bit, depends on the threads.
+            output = fingerprint(self._front([probe]))
+        return f"{spec.backbone} {fingerprint(frozen.state_dict())} {output}"
+
+
+def _path(model: Model, branch: str | None) -> list[Stage]:
+    return model.shared.list if branch is None else model.path(branch)
 
 
 def _channels_first(tensor: Tensor) -> Tensor:

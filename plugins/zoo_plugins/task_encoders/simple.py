@@ -30,5 +30,8 @@ class NoTask(TaskEncoder):
         super().__init__(dim, prompts)
         self.register_buffer("zero", torch.zeros(1, dim), persistent=False)
 
+    def knows(self, prompt: str) -> bool:
+        return prompt in self.prompts
+
     def forward(self, prompts: Sequence[str]) -> Tensor:
         return self.zero.expand(len(prompts), -1)

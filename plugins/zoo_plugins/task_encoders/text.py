@@ -16,12 +16,15 @@ from torch.nn import functional
 from zoo.errors import ZooError, brief
 from zoo.interfaces import TaskEncoder
 from zoo.io.files import is_local
-from zoo.runtime.cache import TensorCache
 from zoo_plugins.task_encoders import minilm
 
 Embedder = Callable[[str], Tensor]
 SBERT, CLIP = minilm.NAME, "openai/clip-vit-base-patch32"
 KNOWN_WIDTHS = {SBERT: 384, CLIP: 512}
+# A prompt is a paraphrase if its cosine with a trained wording is this share of the way from that
+# of unrelated phrases, which differs by language model, to 1.
+PARAPHRASE = 0.4
+UNRELATED = ("boil the pasta", "why is rent so high", "a violin sonata", "update your driver")
 
 
 def _version(model: str) -> str:
@@ -52,16 +55,9 @@ def _embedder(opener: Callable[[str], Embedder], model: str, version: str) -> Em
 
 @functools.lru_cache(maxsize=4096)
 def _vector(opener: Callable[[str], Embedder], model: str, version: str, prompt: str) -> Tensor:
-    cache, key = TensorCache(), f"{opener.__qualname__} {model} {version} {prompt}"
-    if (entry := cache.get(key)) is None:
-        with (
-            torch.no_grad(),
-            torch.autocast("cpu", enabled=False),
-            torch.random.fork_rng(devices=[]),
-        ):
-            vector = _embedder(opener, model, version)(prompt).clone().float()
-        cache.put(key, entry := {"vector": functional.normalize(vector, dim=0)})
-    return entry["vector"]
+    with torch.no_grad(), torch.autocast("cpu", enabled=False), torch.random.fork_rng(devices=[]):
+        vector = _embedder(opener, model, version)(prompt).clone().float()
+    return functional.normalize(vector, dim=0)
 
 
 class TextEncoder(TaskEncoder):
@@ -100,6 +96,14 @@ class TextEncoder(TaskEncoder):
 
     def load_pretrained(self) -> None:
         self.vectors = torch.stack([self._embed(prompt) for prompt in self.prompts])
+
+    def knows(self, prompt: str) -> bool:
+        if prompt in self.rows:
+            return True
+        unrelated = torch.stack([self._embed(phrase) for phrase in UNRELATED])
+        floor = 1 - functional.pdist(unrelated.cpu()).square().mean() / 2
+        cosine = (self.vectors @ self._embed(prompt)).max().cpu()
+        return bool(cosine >= floor + PARAPHRASE * (1 - floor))
 
     def nearest(self, prompt: str) -> str:
         return self.prompts[int((self.vectors @ self._embed(prompt)).argmax())]
