@@ -53,6 +53,17 @@ def paired(xs: Any, ys: Any, dropped: Counter[str]) -> np.ndarray:
     return np.stack([x[:length], y[:length]], 1)
 
 
+def one_each(durations: Any, points: np.ndarray, dropped: Counter[str]) -> np.ndarray | None:
+    """A duration for each of `points`. A list of another length is not used, and is counted."""
+    if durations is None:
+        return None
+    values = np.array(durations, np.float64).ravel()
+    if len(values) != len(points):
+        dropped["durations of a scanpath that has more or fewer fixations"] += 1
+        return None
+    return np.where(values > 0, values, np.nan)
+
+
 @contextmanager
 def fields_of(path: Path) -> Iterator[None]:
     """Name the file when its records lack a field, or hold the wrong kind of value."""

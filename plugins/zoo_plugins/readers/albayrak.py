@@ -6,7 +6,7 @@ from zoo.data.collect import MapFile, collect
 from zoo.data.images import images_in
 from zoo.data.names import ImageFolder
 from zoo.data.records import Dataset
-from zoo.registry import catalog
+from zoo_plugins.readers.credits import credit
 
 # As in the dataset's own README. TDSal's notebooks have these rotated by one folder.
 PROMPTS = {
@@ -27,5 +27,5 @@ class Albayrak:
             for folder, prompt in PROMPTS.items()
             for file in images_in(path / folder / "fdm")
         ]
-        credit = catalog().get("dataset", "albayrak").load()["citation"]
-        return collect("albayrak", ImageFolder(path / "stimuli"), maps=maps, credit=credit)
+        images = ImageFolder(path / "stimuli")
+        return collect("albayrak", images, maps=maps, credit=credit("albayrak"))

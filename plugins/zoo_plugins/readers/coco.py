@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from zoo.data.collect import Trial, collect, fields_of, paired
+from zoo.data.collect import Trial, collect, fields_of, one_each, paired
 from zoo.data.names import ImageFolder
 from zoo.data.records import DEFAULT_TASK, Dataset, clean_task, inside
 from zoo.errors import ZooError
 from zoo.io.documents import read_json
-from zoo.registry import catalog
+from zoo_plugins.readers.credits import credit
 
 DISPLAY, SMALL = (1680.0, 1050.0), (512.0, 320.0)
 CONDITIONS = ("present", "absent", "freeview")
@@ -60,7 +60,8 @@ class Coco:
             [trial for trial, _ in found],
             dropped=dropped,
             parts=tuple(dict.fromkeys((trial.image, part) for trial, part in found)),
-            credit=catalog().get("dataset", name).load()["citation"],
+            credit=credit(name),
+            seconds=5.0 if free else None,
         )
 
 
@@ -84,6 +85,7 @@ def _trials(
     trials: list[tuple[Trial, str]] = []
     for record, points, box in zip(records, paths, boxes.tolist(), strict=True):
         condition = _condition(record)
+        durations = one_each(record.get("T"), points, dropped)
         task = (
             DEFAULT_TASK
             if condition == "freeview"
@@ -99,7 +101,15 @@ def _trials(
                 continue
             points = points[: hits[0] + 2]
         name = _image(images, record["name"], task)
-        trial = Trial(name, points, str(record["subject"]), task, target=target, frame=frame)
+        trial = Trial(
+            name,
+            points,
+            str(record["subject"]),
+            task,
+            target=target,
+            frame=frame,
+            durations=None if durations is None else durations[: len(points)],
+        )
         trials.append((trial, PARTS[record.get("split", "test").strip().lower()]))
     return trials
 

@@ -10,6 +10,20 @@ datasets:
     files:
       - url: https://github.com/NUS-VIP/predicting-human-gaze-beyond-pixels/archive/HEAD.zip
         keep: "[^/]+/(?:data/)?(stimuli/.+|eye/.+|LICENSE)"
+  eyecrowd:
+    summary: "Free viewing: 500 photographs of crowds, 16 viewers. 300 of them are Albayrak's."
+    terms: *mit
+    citation: Jiang, Xu and Zhao, Saliency in Crowd, ECCV 2014
+    files:
+      - url: https://github.com/NUS-VIP/saliency-in-crowd/archive/8bb0416ee9942346f0a990f87a1325742fe3293f.zip
+        keep: '[^/]+/(?:data/)?(stimuli/.+|eye/.+|labels\.mat|LICENSE)'
+  scene:
+    summary: "Free viewing: 500 scenes from SUN2012, 12 viewers."
+    terms: *mit
+    citation: Liang, Jiang, Liang and Zhao, 2015
+    files:
+      - url: https://github.com/Yanakz/Scene/archive/2cf042b013181a6339378827d094aafa9322ba0d.zip
+        keep: '[^/]+/(?:data/)?(stimuli/.+|tidy/(?:fixations|imgInfo)\.mat|LICENSE)'
   albayrak:
     summary: "Density maps for four tasks on 492 photographs."
     terms: *mit

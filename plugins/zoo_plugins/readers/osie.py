@@ -1,44 +1,59 @@
-"""OSIE: free viewing, in a MATLAB file with 1-based coordinates and no starting fixation."""
+"""OSIE and EyeCrowd: free viewing, in a MATLAB file with 1-based coordinates and no start."""
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from zoo.data.collect import Trial, collect, paired
+from zoo.data.collect import Trial, collect, one_each, paired
 from zoo.data.names import ImageFolder
 from zoo.data.records import Dataset
-from zoo.errors import ZooError, brief
-from zoo.registry import catalog
+from zoo_plugins.readers.credits import credit
+from zoo_plugins.readers.matlab import data_folder, variable
 
 FIXATIONS = Path("eye", "fixations.mat")
 
 
+def _is_eyecrowd(root: Path) -> bool:
+    """Its images have three digits, where OSIE's have four, and its faces are labelled."""
+    return (root / "labels.mat").is_file() or any(root.glob("stimuli/[0-9][0-9][0-9].jpg"))
+
+
 class Osie:
+    name, seconds = "osie", 3.0
+
     def matches(self, path: Path) -> bool:
-        return (path / FIXATIONS).is_file() or (path / "data" / FIXATIONS).is_file()
+        root = data_folder(path, FIXATIONS)
+        return (root / FIXATIONS).is_file() and not _is_eyecrowd(root)
 
     def read(self, path: Path, branch: str | None) -> Dataset:
-        from scipy.io import loadmat
-
-        root = path if (path / FIXATIONS).is_file() else path / "data"
-        dropped = Counter[str]()
-        try:
+        root, dropped = data_folder(path, FIXATIONS), Counter[str]()
+        with variable(root / FIXATIONS, "fixations", simplify=True) as images:
             trials = [
-                Trial(
-                    str(image["img"]),
-                    paired(one["fix_x"], one["fix_y"], dropped) - 1,
-                    str(n),
-                    has_start=False,
-                )
-                for image in np.atleast_1d(
-                    loadmat(root / FIXATIONS, simplify_cells=True)["fixations"]
-                )
-                for n, one in enumerate(np.atleast_1d(image["subjects"]), 1)
+                _trial(str(image["img"]), str(subject), viewing, dropped)
+                for image in np.atleast_1d(images)
+                for subject, viewing in enumerate(np.atleast_1d(image["subjects"]), 1)
             ]
-        except Exception as error:
-            raise ZooError(f"{root / FIXATIONS} is not OSIE's file: {brief(error)}") from error
-        credit = catalog().get("dataset", "osie").load()["citation"]
         return collect(
-            "osie", ImageFolder(root / "stimuli"), trials, dropped=dropped, credit=credit
+            self.name,
+            ImageFolder(root / "stimuli"),
+            trials,
+            dropped=dropped,
+            credit=credit(self.name),
+            seconds=self.seconds,
         )
+
+
+class EyeCrowd(Osie):
+    name, seconds = "eyecrowd", 5.0
+
+    def matches(self, path: Path) -> bool:
+        root = data_folder(path, FIXATIONS)
+        return (root / FIXATIONS).is_file() and _is_eyecrowd(root)
+
+
+def _trial(image: str, subject: str, viewing: dict[str, Any], dropped: Counter[str]) -> Trial:
+    points = paired(viewing["fix_x"], viewing["fix_y"], dropped) - 1
+    durations = one_each(viewing.get("fix_duration"), points, dropped)
+    return Trial(image, points, subject, has_start=False, durations=durations)

@@ -6,11 +6,11 @@ Their targets were shown as pictures and are mostly unnamed, so all trials have 
 from collections import Counter
 from pathlib import Path
 
-from zoo.data.collect import Trial, collect, fields_of, paired
+from zoo.data.collect import Trial, collect, fields_of, one_each, paired
 from zoo.data.names import ImageFolder
 from zoo.data.records import Dataset
 from zoo.io.documents import read_json
-from zoo.registry import catalog
+from zoo_plugins.readers.credits import credit
 
 INFO, TASK = "dataset_info.json", "search"
 
@@ -30,16 +30,16 @@ class Visions:
             with fields_of(file):
                 for image, record in read_json(file).items():
                     top, left, bottom, right = map(float, record["target_bbox"])
+                    points = paired(record["X"], record["Y"], dropped)
                     trial = Trial(
                         image,
-                        paired(record["X"], record["Y"], dropped),
+                        points,
                         str(record["subject"]),
                         TASK,
                         ended=bool(record["target_found"]),
                         target=(left, top, right, bottom),
                         frame=(float(record["image_width"]), float(record["image_height"])),
+                        durations=one_each(record.get("T"), points, dropped),
                     )
                     trials.append(trial)
-        known = name in catalog().names("dataset")
-        credit = catalog().get("dataset", name).load()["citation"] if known else ""
-        return collect(name, images, trials, dropped=dropped, credit=credit)
+        return collect(name, images, trials, dropped=dropped, credit=credit(name))
