@@ -4,11 +4,27 @@ Positions here are fractions of the image, (x, y) from the top left, always in f
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
+
+T = TypeVar("T")
+PRESENT = "present"  # The further output [S]: logits of the chance that the target is in the image.
+
+
+def send(tensor: Tensor, device: torch.device | str) -> Tensor:
+    """Copy from the host, without waiting for a GPU's queue."""
+    if tensor.is_cpu and torch.device(device).type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def _filled(items: Sequence[T]) -> list[T]:
+    """The last item is repeated until the count is a power of two."""
+    return [*items, *[items[-1]] * (2 ** (len(items) - 1).bit_length() - len(items))]
 
 
 @dataclass(frozen=True)
@@ -22,7 +38,7 @@ class States:
     pair: Tensor  # [S] index into the pairs
     history: Tensor  # [S, L, 2] the latest fixations, oldest first, padded at the end
     count: Tensor  # [S] fixations so far, the starting one included; may exceed L
-    padded: bool  # Whether any history is shorter than L.
+    padded: bool  # Whether a history may be shorter than L.
 
     @classmethod
     def of(
@@ -33,26 +49,44 @@ class States:
         memory: int,
         device: torch.device | str = "cpu",
         datasets: Sequence[int] | None = None,
+        fixed: bool = False,
     ) -> "States":
-        """Of a history longer than `memory`, the latest fixations are kept."""
+        """Of a history longer than `memory`, the latest fixations are kept.
+
+        With `fixed`, shapes are few: L is `memory`, and S, P and T are filled to powers of two
+        with copies of their last rows.
+        """
+        fill = _filled if fixed else list
         asked = list(zip(prompts, datasets or [0] * len(prompts), strict=True))
         tasks = {task: i for i, task in enumerate(dict.fromkeys(asked))}
         keys = [(image, tasks[task]) for image, task in zip(images, asked, strict=True)]
         pairs = {key: i for i, key in enumerate(dict.fromkeys(keys))}
-        counts = [len(history) for history in histories]
-        length = max(1, min(memory, max(counts)))
-        padded = np.zeros((len(histories), length, 2), np.float32)
-        for row, history in zip(padded, histories, strict=True):
+        counts = [len(history) for history in fill(histories)]
+        length = max(1, memory if fixed else min(memory, max(counts)))
+        latest = np.zeros((len(counts), length, 2), np.float32)
+        for row, history in zip(latest, fill(histories), strict=True):
             row[: len(history)] = history[-length:]
         return cls(
-            tuple(prompt for prompt, _ in tasks),
-            torch.tensor([dataset for _, dataset in tasks], device=device),
-            torch.tensor([image for image, _ in pairs], device=device),
-            torch.tensor([task for _, task in pairs], device=device),
-            torch.tensor([pairs[key] for key in keys], device=device),
-            torch.from_numpy(padded).to(device),
-            torch.tensor(counts, device=device),
-            min(counts) < length,
+            tuple(fill([prompt for prompt, _ in tasks])),
+            torch.tensor(fill([dataset for _, dataset in tasks])),
+            torch.tensor(fill([image for image, _ in pairs])),
+            torch.tensor(fill([task for _, task in pairs])),
+            torch.tensor(fill([pairs[key] for key in keys])),
+            torch.from_numpy(latest),
+            torch.tensor(counts),
+            fixed or min(counts) < length,
+        ).to(device)
+
+    def to(self, device: torch.device | str) -> "States":
+        return States(
+            self.prompts,
+            send(self.task_dataset, device),
+            send(self.pair_image, device),
+            send(self.pair_task, device),
+            send(self.pair, device),
+            send(self.history, device),
+            send(self.count, device),
+            self.padded,
         )
 
     @property
@@ -96,27 +130,18 @@ class Fused:
 
     def dot(self, vectors: Tensor) -> Tensor:
         """[S, K, C] to [S, K, H, W]: each state's vectors against its map, which is not copied."""
-        maps = self.maps.float().flatten(2)
-        with torch.autocast(maps.device.type, enabled=False):
-            if len(maps) == 1:
-                products = vectors.float() @ maps[0]
-            else:
-                order = self.index.argsort(stable=True)
-                groups = vectors.float()[order].split(
-                    self.index.bincount(minlength=len(maps)).tolist()
-                )
-                products = torch.cat([g @ m for g, m in zip(groups, maps.unbind(), strict=True)])
-                products = products.index_select(0, order.argsort())
-        return products.unflatten(2, self.maps.shape[2:])
+        count, _, height, width = self.maps.shape
+        # One product over all maps' channels, with zeros for the others' maps, reads no index.
+        own = torch.arange(count, device=self.index.device) == self.index[:, None]
+        spread = (own[:, None, :, None] * vectors.float()[:, :, None]).flatten(2).flatten(0, 1)
+        columns = self.maps.float().permute(2, 3, 0, 1).flatten(2).flatten(0, 1)
+        with torch.autocast(columns.device.type, enabled=False):
+            return (spread @ columns.T).view(*vectors.shape[:2], height, width)
 
 
 @dataclass(frozen=True)
 class Output:
-    """A decoder's answers. `further` ones have names, and train if the decoder gives them a loss.
-
-    Predictions report two of them: `duration`, which the branch adds, and `present`, the [S]
-    logits of the chance that the task's target is in the image.
-    """
+    """A decoder's answers. `further` ones train if the decoder gives them a loss."""
 
     logits: Tensor  # [S, H, W]
     stop: Tensor | None = None  # [S] logits
@@ -144,6 +169,14 @@ class Labels:
     target_weights: Tensor  # [S]
     values: Mapping[str, Tensor]  # [S] for each further output that trains
     weights: Mapping[str, Tensor]  # [S] for the same
+
+    def to(self, device: torch.device | str) -> "Labels":
+        return Labels(
+            replace(self.targets, values=send(self.targets.values, device)),
+            send(self.target_weights, device),
+            {name: send(values, device) for name, values in self.values.items()},
+            {name: send(weights, device) for name, weights in self.weights.items()},
+        )
 
 
 def cells(positions: Tensor, height: int, width: int) -> tuple[Tensor, Tensor]:

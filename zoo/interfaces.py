@@ -203,7 +203,7 @@ class Decoder(nn.Module):
     stops: ClassVar[bool] = False
 
     def output_losses(self) -> dict[str, OutputLoss]:
-        """A loss for each of `Output.named` that trains."""
+        """A loss for each of `Output.named` that trains. Others, such as `PRESENT`, need none."""
         return {"stop": StopLoss()} if self.stops else {}
 
     def forward(self, fused: Fused, states: States) -> Output:

@@ -102,11 +102,17 @@ class Branch(nn.Module):
 
     def forward(self, prepared: Any, states: States) -> Output:
         """The work for each state."""
+        return self.answer(prepared, self.task_vectors(states), states)
+
+    def task_vectors(self, states: States) -> Tensor:
+        """[T, task_dim], for the prompts and their datasets."""
         tasks = self.task_encoder(states.prompts)
-        if self.dataset_vectors is not None:
-            tasks = (
-                tasks + nn.functional.pad(self.dataset_vectors, (0, 0, 1, 0))[states.task_dataset]
-            )
+        if self.dataset_vectors is None:
+            return tasks
+        return tasks + nn.functional.pad(self.dataset_vectors, (0, 0, 1, 0))[states.task_dataset]
+
+    def answer(self, prepared: Any, tasks: Tensor, states: States) -> Output:
+        """The part of `forward` that reads only tensors, and no prompt."""
         fused = self.fusion(prepared, tasks, states)
         output = self.decoder(fused, states)
         further = {name: values.float() for name, values in output.further.items()}

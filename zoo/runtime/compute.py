@@ -42,6 +42,11 @@ class Compute:
         takes = self.dtype == torch.float32 or _has_bfloat16(self.device)
         return x86 and takes and torch.backends.mkldnn.is_available()
 
+    @property
+    def fixed_shapes(self) -> bool:
+        """Whether to pad batches to a few shapes. A CPU would only pay for the padding."""
+        return self.device.type != "cpu"
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
 

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from zoo.batch import send
 from zoo.data.augment import View
 from zoo.data.images import ImageLike, model_input
 from zoo.interfaces import Features, Stage
@@ -24,7 +25,7 @@ from zoo.runtime.threads import one_thread
 
 def to_tensor(pixels: Sequence[np.ndarray], device: torch.device) -> Tensor:
     """[H, W, 3] bytes to [B, 3, H, W] in [0, 1], channels last."""
-    return torch.from_numpy(np.stack(pixels)).to(device).permute(0, 3, 1, 2).float().div_(255)
+    return send(torch.from_numpy(np.stack(pixels)), device).permute(0, 3, 1, 2).float().div_(255)
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class FeatureSource:
         entries |= self._computed(missing)
         device = self.compute.device
         stacked = {
-            name: _channels_first(torch.stack([entries[x.key][name].to(device) for x in images]))
+            name: _channels_first(torch.stack([send(entries[x.key][name], device) for x in images]))
             for name in self.wanted
         }
         with self.compute.autocast():
