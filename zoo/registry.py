@@ -2,6 +2,7 @@
 
 import functools
 import pkgutil
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
@@ -15,8 +16,9 @@ from zoo.errors import ZooError, brief, unknown
 
 KINDS = (
     *("preset", "weights", "backbone", "task_encoder", "fusion", "decoder", "sharing", "loss"),
-    *("metric", "reader", "export", "dataset", "importer"),
+    *("metric", "function", "reader", "export", "dataset", "importer"),
 )
+CLAIM_FILES = ("reader", "export", "importer")  # The first of these that matches a file gets it.
 hookimpl = pluggy.HookimplMarker("zoo")
 
 
@@ -51,7 +53,8 @@ class Registry:
     def add(self, kind: str, name: str, target: Any, summary: str = "", **facts: Any) -> None:
         """Register `target`. Give classes and functions as `"module:name"`, to import them late.
 
-        `facts` may hold `licence` and `citation` for model cards. A metric needs `on`.
+        `facts` may hold `licence` and `citation` for model cards. A metric needs `on`. With a
+        regular expression as `pattern`, the entry also answers to every name that matches it.
         """
         if kind not in KINDS:
             raise unknown("kind", kind, KINDS)
@@ -79,6 +82,7 @@ class Catalog:
     def __init__(self) -> None:
         self._entries: dict[str, dict[str, list[Entry]]] = {k: defaultdict(list) for k in KINDS}
         self.failures: dict[str, str] = {}
+        self.builtin: str | None = None  # The owner of the built-in entries.
 
     def install(self, owner: str, plugin: object) -> None:
         manager, registry = pluggy.PluginManager("zoo"), Registry(owner)
@@ -98,33 +102,46 @@ class Catalog:
 
     def conflicts(self) -> dict[tuple[str, str], str]:
         return {
-            (kind, name): f"The {kind} '{name}' is registered by "
-            f"{' and '.join(entry.owner for entry in rivals)}. Uninstall one of them."
+            (kind, name): _conflict(kind, name, rivals)
             for kind, named in self._entries.items()
             for name, rivals in named.items()
             if len(rivals) > 1
         }
 
     def get(self, kind: str, name: str) -> Entry:
-        rivals = self._entries[kind].get(name)
+        rivals = self._entries[kind].get(name) or self._matching(kind, name)
         if not rivals:
             broken = "".join(f" {o} failed to load: {why}" for o, why in self.failures.items())
             raise ZooError(f"{unknown(kind.replace('_', ' '), name, self.names(kind))}{broken}")
         if len(rivals) > 1:
-            raise ZooError(self.conflicts()[kind, name])
+            raise ZooError(_conflict(kind, name, rivals))
         return rivals[0]
 
+    def _matching(self, kind: str, name: str) -> list[Entry]:
+        patterned = [entry for entry in self.entries(kind) if "pattern" in entry.facts]
+        return [entry for entry in patterned if re.fullmatch(entry.facts["pattern"], name)]
+
     def usable(self, kind: str) -> dict[str, Any]:
-        """The loaded objects of a kind that is tried in turn, less any that are broken."""
+        """The loaded objects of a kind, less any that are broken.
+
+        A plugin gets to claim a file before the built-in entries, which match more widely.
+        """
         import logging
 
-        loaded = {}
-        for name in self.names(kind):
+        loaded, names = {}, self.names(kind)
+        if kind in CLAIM_FILES:
+            names.sort(key=lambda name: self._entries[kind][name][0].owner == self.builtin)
+        for name in names:
             try:
                 loaded[name] = self.get(kind, name).load()
             except ZooError as error:
                 logging.getLogger("zoo").warning("%s", error)
         return loaded
+
+
+def _conflict(kind: str, name: str, rivals: list[Entry]) -> str:
+    owners = " and ".join(entry.owner for entry in rivals)
+    return f"The {kind} '{name}' is registered by {owners}. Uninstall one of them."
 
 
 @functools.cache
@@ -133,6 +150,8 @@ def catalog() -> Catalog:
     found = Catalog()
     for point in sorted(entry_points(group="zoo"), key=lambda point: point.name != "builtin"):
         owner = point.dist.name if point.dist else point.name
+        if point.name == "builtin":
+            found.builtin = owner
         try:
             found.install(owner, point.load())
         except (Exception, SystemExit) as error:
