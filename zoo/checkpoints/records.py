@@ -8,7 +8,8 @@ from pydantic import Field
 from zoo.config.record import Record
 from zoo.config.spec import Spec
 from zoo.data.identity import ImageSet
-from zoo.data.records import Stimulus
+from zoo.data.partition import Partition
+from zoo.data.records import Dataset, Stimulus
 from zoo.data.timing import Timing
 from zoo.io.tensors import fingerprint
 from zoo.model.network import Model
@@ -23,10 +24,20 @@ class Source(Record):
     credit: str = ""
     simulated: bool = False
     parts: dict[str, str] = Field(default_factory=dict)  # As `Partition.parts`.
+    hashes: dict[str, str] = Field(default_factory=dict)  # As `ImageSet.hashes`, for all parts.
     median_length: int | None = None  # New fixations in a training scanpath.
     longest: int | None = None
     timing: Timing | None = None
     validation: dict[str, float] = Field(default_factory=dict)
+
+    def partition_of(self, dataset: Dataset) -> Partition | None:
+        """Its parts, if `dataset` is this data: if half of the smaller one's images are shared."""
+        digests = (key.split()[0] for key in self.parts)
+        images = ImageSet({digest: self.hashes.get(digest, "") for digest in digests})
+        parts = Partition(self.parts).carried_to(dataset, images)
+        shared = {case.stimulus.digest for case in dataset.cases if parts.part(case)}
+        is_same = shared and 2 * len(shared) >= min(len(dataset.stimuli), len(images))
+        return parts if is_same else None
 
 
 class Training(Record):
@@ -94,6 +105,12 @@ class Checkpoint:
         """Why `saw` may miss an image, as the rest of a sentence that begins with the model."""
         if not all(training.images_known for training in self.branches.values()):
             return "does not know which images trained it"
+        seen = self.trained | self.validated
+        if seen.unhashed:
+            return (
+                f"knows {seen.unhashed:,} of the {len(seen):,} images that it saw by their bytes "
+                "alone, and cannot recognise re-saved or resized copies of them"
+            )
         return None
 
     @cached_property

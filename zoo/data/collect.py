@@ -36,6 +36,7 @@ class Trial:
     durations: np.ndarray | None = None  # [n] milliseconds; NaN where unknown
     onsets: np.ndarray | None = None  # [n] milliseconds; NaN where unknown
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # The user's own: [n] texts.
+    margin: float = 0.0  # A fixation this far from the target still finds it.
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,21 @@ def on_image(points: np.ndarray, sizes: np.ndarray, dropped: Counter[str], hint:
     return kept
 
 
+def check_target(box: Box, size: tuple[float, float], where: str) -> None:
+    """Refuse a box that no fixation on an image of `size` could be in."""
+    left, top, right, bottom = box
+    if not np.isfinite(box).all():
+        raise ZooError(f"{where}: a target box needs four numbers.")
+    for side, length in (("width", right - left), ("height", bottom - top)):
+        if length <= 0:
+            raise ZooError(f"{where}: a target's {side} must be above 0, and is {length:g}.")
+    if right <= 0 or bottom <= 0 or left >= size[0] or top >= size[1]:
+        raise ZooError(
+            f"{where}: the target at x {left:g}, y {top:g} is off its image of "
+            f"{size[0]:g}x{size[1]:g}. Give boxes in pixels of the image, from its top left."
+        )
+
+
 def collect(
     name: str,
     images: ImageFolder,
@@ -119,9 +135,13 @@ def collect(
     maps: Sequence[MapFile] = (),
     labels: Path | None = None,
     dropped: Mapping[str, int] | None = None,
-    **facts: Any,
+    *,
+    parts: Iterable[tuple[str, str]] = (),
+    credit: str = "",
+    simulated: bool = False,
+    seconds: float | None = None,
 ) -> Dataset:
-    """A checked dataset. `labels` is a folder of `<image's stem>.png`; `facts` go to `Dataset`."""
+    """A checked dataset. `labels` is a folder of `<image's stem>.png`."""
     counts = Counter(dropped or {})
     stimuli = _stimuli(images, [*(t.image for t in trials), *(m.image for m in maps)], labels)
     task_of = functools.cache(clean_task)
@@ -130,24 +150,32 @@ def collect(
         case = fields[stimuli[trial.image], task_of(trial.task)]
         case["scanpaths"].append(scanpath)
         if trial.target and "target" not in case:
-            size = stimuli[trial.image].size
-            scale = np.tile(np.divide(size, trial.frame or size), 2)
-            case["target"] = tuple(np.multiply(trial.target, scale).tolist())
+            case |= _target(trial.target, trial, stimuli[trial.image])
     for entry, usable in zip(maps, for_each_file(_varies, [m.path for m in maps]), strict=True):
         key = stimuli[entry.image], task_of(entry.task)
         if not usable:
             counts["empty or constant map"] += 1
         elif fields[key].setdefault("map", entry.path) != entry.path:
             raise ZooError(f"{entry.image} has two maps for the task '{key[1]}'. Keep one.")
-    cases = tuple(
-        Case(stimulus, task, tuple(case["scanpaths"]), case.get("map"), case.get("target"))
-        for (stimulus, task), case in sorted(fields.items(), key=lambda i: (i[0][0].name, i[0][1]))
-    )
+    cases = [
+        Case(stimulus, task, tuple(case.pop("scanpaths")), **case)
+        for (stimulus, task), case in fields.items()
+    ]
+    cases.sort(key=lambda case: (case.stimulus.name, case.task))
     counts["image with no data"] = len(set(stimuli.values()) - {case.stimulus for case in cases})
     if not cases:
         why = listing(f"{reason} ({n})" for reason, n in (+counts).items())
         raise ZooError(f"The dataset '{name}' has no usable fixations or maps. Dropped: {why}.")
-    return Dataset(name, cases, +counts, **facts)
+    return Dataset(name, tuple(cases), +counts, tuple(parts), credit, simulated, seconds)
+
+
+def _target(box: Box, trial: Trial, stimulus: Stimulus) -> dict[str, Any]:
+    """A case's target and margin, in pixels of the image's file."""
+    frame = trial.frame or stimulus.size
+    check_target(box, frame, f"{stimulus.name}, task '{clean_task(trial.task)}'")
+    scale = np.divide(stimulus.size, frame)
+    scaled = tuple(np.multiply(box, np.tile(scale, 2)).tolist())
+    return {"target": scaled, "margin": trial.margin * float(scale.mean())}
 
 
 def _varies(path: Path) -> bool:

@@ -14,6 +14,7 @@ from zoo.data.images import load_map
 from zoo.density import blur
 from zoo.errors import ZooError
 from zoo.io.files import sha256
+from zoo.io.printable import printable
 
 DEFAULT_TASK = "free viewing"
 MAX_PROMPT = 1000
@@ -24,10 +25,11 @@ Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 
 def clean_task(text: str) -> str:
-    """A prompt without the differences that typing makes: case, spaces and forms of accents."""
+    """A prompt without control characters, and the same in any case, spacing or form of accents."""
     if len(text) > MAX_PROMPT:
-        raise ZooError(f"A task is over the limit of {MAX_PROMPT:,} characters: '{text[:40]}…'.")
-    return " ".join(unicodedata.normalize("NFC", text).lower().split()) or DEFAULT_TASK
+        start = printable(text[:40])
+        raise ZooError(f"A task is over the limit of {MAX_PROMPT:,} characters: '{start}…'.")
+    return unicodedata.normalize("NFC", printable(text)).lower() or DEFAULT_TASK
 
 
 def inside(points: np.ndarray, box: Box) -> np.ndarray:
@@ -70,6 +72,15 @@ class Case:
     scanpaths: tuple[Scanpath, ...] = ()
     map: Path | None = None
     target: Box | None = None
+    margin: float = 0.0  # A fixation this many pixels from the target still finds it.
+
+    @property
+    def reach(self) -> Box | None:
+        """Where a fixation counts as finding the target."""
+        if self.target is None:
+            return None
+        left, top, right, bottom = self.target
+        return left - self.margin, top - self.margin, right + self.margin, bottom + self.margin
 
     def fixations(self) -> np.ndarray:
         """[N, 2] all but the starting ones."""
@@ -108,12 +119,15 @@ class Dataset:
 
 
 class Reader(Protocol):
-    """A dataset layout. Register a class; it is built with no arguments."""
+    """A dataset layout. Register a class; it is built with no arguments.
+
+    If a folder can hold several sets of data, an attribute `sets` may name them.
+    """
 
     def matches(self, path: Path) -> bool: ...
 
     def read(self, path: Path, branch: str | None) -> Dataset:
-        """`branch` is the one that the data is for, in case a folder holds several sets."""
+        """`branch` is the one that the data is for, or the set that `PATH:SET` asked for."""
         ...
 
 

@@ -8,7 +8,7 @@ from zoo.config.spec import Spec
 from zoo.data.collect import for_each_file
 from zoo.data.images import check_decodes
 from zoo.data.records import Case, Dataset, Reader
-from zoo.errors import ZooError, listing
+from zoo.errors import ZooError, listing, unknown
 from zoo.registry import catalog
 
 GENERATED = "generated"
@@ -33,18 +33,30 @@ def by_branch(sources: Sources, spec: Spec, default: str | None = None) -> dict[
 
 
 def open_dataset(source: str | Path, branch: str | None = None) -> Dataset:
-    """The dataset at `source`, from the reader that knows its layout."""
-    path = Path(source).expanduser()
+    """The dataset at `PATH` or `PATH:SET`, from the reader that knows its layout."""
+    path, chosen = _path_and_set(source)
     readers: dict[str, Reader] = {name: cls() for name, cls in catalog().usable("reader").items()}
-    for reader in readers.values():
-        if reader.matches(path):
-            return reader.read(path, branch)
-    if not path.exists():
+    reader = next((reader for reader in readers.values() if reader.matches(path)), None)
+    if reader is None and not path.exists():
         raise ZooError(f"There is no dataset at {path}. The built-in one is `--data {GENERATED}`.")
-    raise ZooError(
-        f"No reader knows the layout of {path} (tried: {listing(readers)}). A dataset of your own "
-        "needs images/ and fixations.csv or maps.csv; `zoo data convert` makes one from an export."
-    )
+    if reader is None:
+        raise ZooError(
+            f"No reader knows the layout of {path} (tried: {listing(readers)}). A dataset of your "
+            "own needs images/ and fixations.csv or maps.csv; `zoo data convert` makes one from "
+            "an export."
+        )
+    sets = getattr(reader, "sets", ())
+    if chosen and chosen not in sets:
+        raise unknown("set", chosen, sets)
+    return reader.read(path, chosen or branch)
+
+
+def _path_and_set(source: str | Path) -> tuple[Path, str | None]:
+    path = Path(source).expanduser()
+    match = re.fullmatch(r"(.+):(\w+)", str(path))
+    if match and not path.exists() and Path(match[1]).exists():
+        return Path(match[1]), match[2]
+    return path, None
 
 
 def check_images(cases: Iterable[Case]) -> None:

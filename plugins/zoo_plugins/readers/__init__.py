@@ -13,7 +13,7 @@ def register(registry: Registry) -> None:
     add("albayrak", f"{__name__}.albayrak:Albayrak", "stimuli/ with taskN/fdm/")
     add("osie", f"{__name__}.osie:Osie", "stimuli/ with eye/fixations.mat")
     add("eyecrowd", f"{__name__}.osie:EyeCrowd", "OSIE's layout, with images 001.jpg to 500.jpg")
-    add("scene", f"{__name__}.scene:Scene", "stimuli/ with tidy/fixations.mat")
+    add("scene", f"{__name__}.scene:SceneReader", "stimuli/ with tidy/fixations.mat")
     add("visions", f"{__name__}.visions:Visions", "ViSioNS datasets, such as Interiors")
     add("coco", f"{__name__}.coco:Coco", "COCO-Search18 and COCO-FreeView")
     registry.add_file(Path(__file__).with_name("datasets.yaml"))

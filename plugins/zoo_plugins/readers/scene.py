@@ -14,7 +14,7 @@ from zoo_plugins.readers.matlab import data_folder, variable
 FIXATIONS = Path("tidy", "fixations.mat")
 
 
-class Scene:
+class SceneReader:
     def matches(self, path: Path) -> bool:
         return (data_folder(path, FIXATIONS) / FIXATIONS).is_file()
 
