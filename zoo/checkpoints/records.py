@@ -26,7 +26,7 @@ class Source(Record):
     parts: dict[str, str] = Field(default_factory=dict)  # As `Partition.parts`.
     hashes: dict[str, str] = Field(default_factory=dict)  # As `ImageSet.hashes`, for all parts.
     median_length: int | None = None  # New fixations in a training scanpath.
-    longest: int | None = None
+    lengths: dict[int, int] = Field(default_factory=dict)  # How many had each such number.
     timing: Timing | None = None
     validation: dict[str, float] = Field(default_factory=dict)
 

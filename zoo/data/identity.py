@@ -28,7 +28,8 @@ MOST_COPIES, LARGEST_SHARE = 8, 0.15
 def _hash_of_file(path: Path, digest: str) -> str:
     import imagehash
 
-    grey = load_rgb(path, THUMBNAIL).convert("L").resize(THUMBNAIL, Image.Resampling.LANCZOS)
+    small = load_rgb(path, least=(THUMBNAIL[0] // 2, THUMBNAIL[1] // 2))
+    grey = small.convert("L").resize(THUMBNAIL, Image.Resampling.LANCZOS)
     noisy = np.asarray(grey) + np.random.default_rng(0).integers(-1, 2, THUMBNAIL)
     exact = imagehash.phash(grey, HASH_SIDE)
     disturbed = imagehash.phash(Image.fromarray(noisy.clip(0, 255).astype(np.uint8)), HASH_SIDE)

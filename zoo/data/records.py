@@ -82,6 +82,10 @@ class Case:
         left, top, right, bottom = self.target
         return left - self.margin, top - self.margin, right + self.margin, bottom + self.margin
 
+    def on_target(self, points: np.ndarray) -> np.ndarray:
+        """Which of `points` [n, 2] find the target. None do where there is no target."""
+        return inside(points, self.reach) if self.reach else np.zeros(len(points), bool)
+
     def fixations(self) -> np.ndarray:
         """[N, 2] all but the starting ones."""
         return np.concatenate([np.empty((0, 2)), *(path.points[1:] for path in self.scanpaths)])

@@ -1,6 +1,7 @@
 """From what the user gave as `--data` to a dataset."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -11,25 +12,50 @@ from zoo.data.records import Case, Dataset, Reader
 from zoo.errors import ZooError, listing, unknown
 from zoo.registry import catalog
 
-GENERATED = "generated"
 # A path for the default branch, paths by branch, or `[BRANCH=]PATH` words.
-Sources = str | Path | Mapping[str, str | Path] | Iterable[str] | None
+DataPaths = (
+    str | Path | Mapping[str, str | Path | Iterable[str | Path]] | Iterable[str | Path] | None
+)
+Sources = DataPaths
+GENERATED = "generated"
 
 
-def by_branch(sources: Sources, spec: Spec, default: str | None = None) -> dict[str, str]:
-    if isinstance(sources, Mapping):
-        return {spec.branch_name(branch): str(path) for branch, path in sources.items()}
-    named: dict[str, str] = {}
-    for word in [str(sources)] if isinstance(sources, str | Path) else sources or []:
-        match = None if Path(word).exists() else re.fullmatch(r"(\w+)=(.+)", word)
-        if match:
-            branches, word = [spec.branch_name(match[1])], match[2]
-        else:
-            branches = list(spec.branches) if word == GENERATED else [spec.branch_name(default)]
-        for branch in branches:
-            if named.setdefault(branch, word) != word:
-                raise ZooError(f"The branch '{branch}' was given two paths. Write BRANCH=PATH.")
-    return named
+def builtin_dataset() -> str:
+    """What `--data` calls the dataset that needs no files. It serves every branch."""
+    return next(entry.name for entry in catalog().entries("reader") if entry.facts.get("builtin"))
+
+
+def paths_by_branch(
+    data: DataPaths, spec: Spec, default: str | None = None
+) -> dict[str, list[str]]:
+    """Each branch's paths in the order given. One with no `BRANCH=` is for `default`."""
+    if isinstance(data, Mapping):
+        pairs = [(spec.branch_name(b), path) for b, paths in data.items() for path in _words(paths)]
+    else:
+        pairs = [pair for word in _words(data) for pair in _addressed(word, spec, default)]
+    paths = defaultdict(list)
+    for branch, path in pairs:
+        paths[branch].append(path)
+    return dict(paths)
+
+
+def by_branch(data: DataPaths, spec: Spec, default: str | None = None) -> dict[str, str]:
+    """As `paths_by_branch`, where a branch may have only one."""
+    paths = paths_by_branch(data, spec, default)
+    if crowded := [branch for branch, own in paths.items() if len(set(own)) > 1]:
+        raise ZooError(f"The branch '{crowded[0]}' was given two paths. Write BRANCH=PATH.")
+    return {branch: own[0] for branch, own in paths.items()}
+
+
+def _words(paths: str | Path | Iterable[str | Path] | None) -> list[str]:
+    return [str(paths)] if isinstance(paths, str | Path) else [str(path) for path in paths or ()]
+
+
+def _addressed(word: str, spec: Spec, default: str | None) -> list[tuple[str, str]]:
+    if not Path(word).exists() and (match := re.fullmatch(r"(\w+)=(.+)", word)):
+        return [(spec.branch_name(match[1]), match[2])]
+    branches = spec.branches if word == builtin_dataset() else [spec.branch_name(default)]
+    return [(branch, word) for branch in branches]
 
 
 def open_dataset(source: str | Path, branch: str | None = None) -> Dataset:
@@ -38,7 +64,8 @@ def open_dataset(source: str | Path, branch: str | None = None) -> Dataset:
     readers: dict[str, Reader] = {name: cls() for name, cls in catalog().usable("reader").items()}
     reader = next((reader for reader in readers.values() if reader.matches(path)), None)
     if reader is None and not path.exists():
-        raise ZooError(f"There is no dataset at {path}. The built-in one is `--data {GENERATED}`.")
+        builtin = builtin_dataset()
+        raise ZooError(f"There is no dataset at {path}. The built-in one is `--data {builtin}`.")
     if reader is None:
         raise ZooError(
             f"No reader knows the layout of {path} (tried: {listing(readers)}). A dataset of your "

@@ -8,7 +8,12 @@ from zoo import Registry
 
 def register(registry: Registry) -> None:
     add = partial(registry.add, "reader")
-    add("generated", f"{__name__}.generated:Generated", "built-in scenes with simulated viewers")
+    add(
+        "generated",
+        f"{__name__}.generated:Generated",
+        "built-in scenes with simulated viewers",
+        builtin=True,
+    )
     add("own", f"{__name__}.own:Own", "images/ with fixations.csv or maps.csv")
     add("albayrak", f"{__name__}.albayrak:Albayrak", "stimuli/ with taskN/fdm/")
     add("osie", f"{__name__}.osie:Osie", "stimuli/ with eye/fixations.mat")
