@@ -14,10 +14,10 @@ from zoo.prediction.predictor import Predictor
 from zoo.runtime.compute import Compute
 
 if TYPE_CHECKING:
-    from zoo.data.sources import Sources
+    from zoo.data.sources import DataPaths
     from zoo.experiments.comparison import Ablation
     from zoo.model.costs import Costs
-    from zoo.training.run import Result
+    from zoo.training.progress import Result
 
 
 def build(model: str | Choice, pretrained: bool = True, **changes: Any) -> Model:
@@ -40,8 +40,8 @@ def flops(model: str | Choice, branch: str | None = None, **changes: Any) -> "Co
 
 def train(
     model: str | Choice,
-    data: "Sources" = None,
-    partition: "Sources" = None,
+    data: "DataPaths" = None,
+    partition: "DataPaths" = None,
     out: str | Path | None = None,
     *,
     init: str | Path | None = None,
@@ -53,14 +53,18 @@ def train(
     **changes: Any,
 ) -> "Result":
     """Train the branches that are given `data`: a path, or a mapping from branches to paths."""
-    from zoo.training.plan import plan
-    from zoo.training.trainer import run_plan
+    from zoo.training.inputs import read_inputs
+    from zoo.training.plan import generated_data, make_plan
+    from zoo.training.running import run_plan
 
-    planned = plan(Choice.of(model, **changes), data, partition, init, seed, protocol)
+    spec = Choice.of(model, **changes).spec(quick=not data)
+    start = open_checkpoint(init) if init else None
+    inputs = read_inputs(spec, data or generated_data(spec, start), partition, protocol)
+    planned = make_plan(spec, inputs, start, seed, protocol)
     return run_plan(planned, Path(out) if out else None, resume, device, precision)
 
 
-def ablate(model: str | Choice, data: "Sources", **options: Any) -> "Ablation":
+def ablate(model: str | Choice, data: "DataPaths", **options: Any) -> "Ablation":
     """Train and compare a preset's variants. See `zoo.experiments.ablation.ablate`."""
     from zoo.experiments.ablation import ablate
 

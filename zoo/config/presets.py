@@ -140,7 +140,8 @@ def _change(document: dict[str, Any], changes: Iterable[tuple[str, Any]]) -> Non
 
 def _completed(spec: Spec) -> Spec:
     spec.branch_name(spec.default_branch)
-    split = catalog().get("sharing", split_name(spec.split)).name
+    split = split_name(spec.split)
+    catalog().get("sharing", split)
 
     def filled(section: Spec | BranchSpec, kinds: Iterable[str]) -> dict[str, Part]:
         return {kind: complete(kind, getattr(section, kind)) for kind in kinds}

@@ -6,6 +6,8 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from zoo.config.record import Record
 
+Repeats = Annotated[float, Field(gt=0, le=100)]
+
 
 class Recipe(Record):
     """How one branch trains. A step takes `images` images with up to `states` samples of each."""
@@ -24,6 +26,10 @@ class Recipe(Record):
     rotations: Annotated[tuple[float, ...], Field(min_length=1)] = (0.0,)
     paraphrases: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     start_from: str | None = None  # A branch whose fusion a new one starts as, where it fits.
-    select: str | None = None  # The validation metric; `cc` for maps and `cig` for scanpaths.
+    output_weights: dict[str, NonNegativeFloat] = Field(default_factory=dict)  # 1 unless named.
+    neutral: Annotated[float, Field(ge=0, le=1)] = 0.3  # The images whose dataset is not told.
+    repeats: dict[str, Repeats] = Field(default_factory=dict)  # How often an epoch takes a dataset.
+    select: str | None = None  # The validation metric, if not the one registered for such data.
+    select_on: dict[str, PositiveFloat] = Field(default_factory=dict)  # Datasets, with weights.
     validate_every: PositiveInt = 250
     validation_images: PositiveInt = 100

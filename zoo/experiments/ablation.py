@@ -10,7 +10,7 @@ import pandas as pd
 
 from zoo.checkpoints.locate import open_checkpoint
 from zoo.config.presets import Choice
-from zoo.data.sources import Sources
+from zoo.data.sources import DataPaths
 from zoo.errors import ZooError, unknown
 from zoo.evaluation.evaluate import evaluate
 from zoo.evaluation.scores import Evaluation, interval, paired_difference
@@ -18,8 +18,10 @@ from zoo.experiments.comparison import Ablation, Line
 from zoo.io.files import slug, write_text
 from zoo.model.costs import count
 from zoo.runtime.processes import join
-from zoo.training.plan import Job, Plan, plan
-from zoo.training.trainer import run_plan
+from zoo.training.inputs import read_inputs
+from zoo.training.jobs import Job
+from zoo.training.plan import Plan, generated_data, make_plan
+from zoo.training.running import run_plan
 
 FIRST_SEED = 42
 MAP_METRICS, PATH_METRICS = ("cc", "kl", "sim", "nss"), ("cig", "cnss", "cauc", "ss")
@@ -41,9 +43,9 @@ def variants_of(choice: Choice, names: Sequence[str] | None) -> dict[str, Choice
 
 def ablate(
     choice: Choice,
-    data: Sources,
+    data: DataPaths,
     *,
-    partition: Sources = None,
+    partition: DataPaths = None,
     out: str | Path | None = None,
     seeds: int = 3,
     variants: Sequence[str] | None = None,
@@ -60,7 +62,10 @@ def ablate(
     machine: dict[str, Any] = {"device": device, "precision": precision}
     lines, reference, notes = [], Sums(), list[str]()
     for name, variant in variants_of(choice, variants).items():
-        planned = plan(variant, data, partition, init, FIRST_SEED, protocol)
+        spec = variant.spec(quick=not data)
+        start = open_checkpoint(init) if init else None
+        inputs = read_inputs(spec, data or generated_data(spec, start), partition, protocol)
+        planned = make_plan(spec, inputs, start, FIRST_SEED, protocol)
         job = _scored_job(planned)
         shares = _differs_only_in_split(planned, variant, choice) and job.branch != planned.first
         wanted = metrics or (PATH_METRICS if job.train[0].scanpaths else MAP_METRICS)
@@ -75,7 +80,9 @@ def ablate(
             seconds += done.branches[job.branch]["seconds"] / seeds
             how = {"branch": job.branch, "protocol": protocol, "metrics": wanted, **machine}
             results.append(
-                evaluate(open_checkpoint(run), job.dataset, baselines=False, cached=True, **how)
+                evaluate(
+                    open_checkpoint(run), job.sets[0].dataset, baselines=False, cached=True, **how
+                )
             )
         line, pooled = _line(name, _trainable(planned, job.branch), seconds, results, reference)
         lines.append(line)

@@ -13,52 +13,15 @@ from typing import Any
 
 import filelock
 import safetensors
-from pydantic import BaseModel, Field
 from torch import Tensor
 
-from zoo.checkpoints.records import Training
-from zoo.config.record import Record
 from zoo.errors import ZooError, listing
 from zoo.io.documents import read_json
 from zoo.io.files import free_path, is_taken, numbered, slug, write_bytes, write_text
 from zoo.io.tensors import read_safetensors, serialize
+from zoo.training.progress import Progress, Result
 
 IDENTITY, STATE, RESULT = "run.json", "resume.safetensors", "result.json"
-
-
-class Point(Record):
-    """One validation. `step` counts within the stage, and `seconds` over the whole run."""
-
-    branch: str
-    step: int
-    epoch: float
-    seconds: float
-    loss: float
-    metric: str
-    validation: float | None
-
-
-class Progress(BaseModel):
-    stage: int = 0
-    step: int = 0  # Within the stage.
-    losses: list[float] = Field(default_factory=list)  # Since the last validation.
-    steps: int = 0
-    samples: int = 0
-    seconds: float = 0.0
-    history: list[Point] = Field(default_factory=list)
-    finished: dict[str, Training] = Field(default_factory=dict)
-
-
-class Result(Record):
-    """`train_seconds` covers the steps with their data loading, but not validating or saving."""
-
-    run: str
-    steps: int
-    samples: int
-    train_seconds: float
-    resumed_from_step: int
-    branches: dict[str, dict[str, Any]]
-    simulated: bool
 
 
 def default_folder(name: str, resume: bool) -> Path:

@@ -1,16 +1,13 @@
-"""The weights that a run, and each of its stages, starts from."""
-
-import logging
+"""The weights that a run, and each of its jobs, starts from."""
 
 import torch
+from torch import Tensor
 
 from zoo.config.parts import create
 from zoo.errors import ZooError, listing
 from zoo.io.tensors import load_exactly
 from zoo.model.network import Model, needed, sharing_rule
 from zoo.training.plan import Plan
-
-log = logging.getLogger("zoo")
 
 
 def starting_model(plan: Plan) -> Model:
@@ -30,7 +27,7 @@ def starting_model(plan: Plan) -> Model:
     return model
 
 
-def begin_stage(model: Model, plan: Plan, branch: str) -> None:
+def begin_job(model: Model, plan: Plan, branch: str) -> None:
     """A new branch's private stages start as the split says, and its fusion as its recipe does."""
     donor = plan.first if plan.first in plan.spec.branches else next(iter(plan.kept), branch)
     is_new = not plan.init or branch not in plan.init.branches
@@ -47,6 +44,19 @@ def begin_stage(model: Model, plan: Plan, branch: str) -> None:
             name: x for name, x in known.items() if name in own and own[name].shape == x.shape
         }
         fusion.load_state_dict(fitting, strict=False)
+
+
+def unfreeze(model: Model, plan: Plan, branch: str, trainable: set[Tensor]) -> None:
+    """Of the parameters that are `trainable` at all, let only those of this job move."""
+    shared = model.path(branch) if plan.trains_shared(branch) else []
+    own = {p for module in (model.branch(branch), *shared) for p in module.parameters()}
+    for parameter in model.parameters():
+        parameter.requires_grad_(parameter in own and parameter in trainable)
+    model.train()
+
+
+def trainable_parameters(model: Model) -> dict[str, Tensor]:
+    return {name: p for name, p in model.named_parameters() if p.requires_grad}
 
 
 def _from_init(plan: Plan, old: Model) -> Model:
@@ -94,6 +104,12 @@ def _copy_branch(model: Model, old: Model, name: str, kept: bool) -> None:
     load_exactly(branch.fusion, source.fusion.state_dict(), origin)
     load_exactly(branch.decoder, source.decoder.state_dict(), origin)
     load_exactly(branch.loss, source.loss.state_dict(), origin)
+    if branch.durations is not None and source.durations is not None:
+        load_exactly(branch.durations, source.durations.state_dict(), origin)
+    if branch.dataset_vectors is not None and source.dataset_vectors is not None:
+        branch.dataset_vectors.detach()[: len(source.spec.datasets)] = (
+            source.dataset_vectors.detach()
+        )
     encoder, known = branch.task_encoder, source.task_encoder.prompts
     if not set(encoder.prompts) <= set(known):
         encoder.load_pretrained()

@@ -1,84 +1,104 @@
-"""The loss of one step, and its gradient."""
+"""One step's tensors, made on the host, and the gradient of their loss, made on the device."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from zoo.batch import States, Targets
-from zoo.runtime.features import FeatureSource
+from zoo.batch import Labels, States, Targets
+from zoo.runtime.features import FeatureSource, Loaded
 from zoo.runtime.processes import Processes
-from zoo.training.batches import Group
+from zoo.training.batches import CENTRE, Group, Sample
 
-IMAGES_AT_ONCE = {"cpu": 4}  # Bounds the memory of a large batch. Other devices take 32.
+IMAGES_AT_ONCE = {"cpu": 4}  # Bounds the memory of a large step. Other devices take 32.
+OutputWeights = Mapping[str, tuple[float, float]]  # As `Batches.output_weights`.
 
 
-def backward(
-    encoder: FeatureSource, groups: Sequence[Group], stop_weight: float, processes: Processes
-) -> Tensor:
-    """Add this process's share of the gradient of the mean loss over all of `groups`.
+@dataclass(frozen=True)
+class Batch:
+    """Images of one size, their states, and the truth for those."""
 
-    Sums are divided by the counts over all processes, so adding up the gradients gives exactly
-    that of one process on the whole batch. Returns this process's share of the loss.
+    images: list[Loaded]
+    states: States
+    labels: Labels
+
+
+def load_batches(
+    source: FeatureSource, groups: Sequence[Group], weights: OutputWeights, processes: Processes
+) -> list[Batch]:
+    """This process's share of a step. It runs no model, so it may run ahead, in another thread.
+
+    The labels' weights are those of a mean over all of `groups`, so the processes' gradients add
+    up to exactly that of one process on the whole step.
     """
-    device = encoder.compute.device
-    samples = [sample for group in groups for sample in group.samples]
-    targets = max(1, sum(sample.target is not None for sample in samples))
+    everything = [sample for group in groups for sample in group.samples]
     by_size = defaultdict(list)
     for group in processes.share(groups):
         by_size[group.view.size].append(group)
+    batches, most = [], IMAGES_AT_ONCE.get(source.compute.device.type, 32)
+    for size, alike in by_size.items():
+        for first in range(0, len(alike), most):
+            some = alike[first : first + most]
+            samples = [sample for group in some for sample in group.samples]
+            states = _states(some, source)
+            labels = _labels(samples, len(states.count), size, everything, weights)
+            batches.append(Batch([source.load(group.view) for group in some], states, labels))
+    return batches
+
+
+def backward(source: FeatureSource, batches: Sequence[Batch]) -> Tensor:
+    """Add the gradient of the batches' loss to the parameters', and return that loss."""
+    device = source.compute.device
     total = torch.zeros((), device=device)
-    chunk = IMAGES_AT_ONCE.get(device.type, 32)
-    for alike in by_size.values():
-        for first in range(0, len(alike), chunk):
-            places, stops = _sums(encoder, alike[first : first + chunk], stop_weight)
-            loss = places / targets + stops / len(samples)
-            loss.backward()
-            total += loss.detach()
+    for batch in batches:
+        prepared = source.encode(batch.images)
+        with source.compute.autocast():
+            output = source.branch(prepared, batch.states.to(device))
+        loss = source.branch.objective(output, batch.labels.to(device))
+        loss.backward()
+        total += loss.detach()
     return total
 
 
-def add_up_gradients(parameters: Sequence[Tensor], processes: Processes, *others: Tensor) -> None:
-    """Give every process the whole batch's gradient, and the sums of `others`, in one exchange."""
-    if processes.size > 1:
-        for parameter in parameters:
-            if parameter.grad is None:  # This process had no samples.
-                parameter.grad = torch.zeros_like(parameter)
-        processes.add_up([*others, *(p.grad for p in parameters if p.grad is not None)])
-
-
-def _sums(
-    encoder: FeatureSource, groups: Sequence[Group], stop_weight: float
-) -> tuple[Tensor, Tensor]:
-    """The summed loss on where to look, and that on whether to stop."""
-    branch, device = encoder.branch, encoder.compute.device
-    rows = [(image, sample) for image, group in enumerate(groups) for sample in group.samples]
-    rows.sort(key=lambda row: row[1].target is None)
-    samples = [sample for _, sample in rows]
-    states = States.of(
-        [image for image, _ in rows],
+def _states(groups: Sequence[Group], source: FeatureSource) -> States:
+    samples = [sample for group in groups for sample in group.samples]
+    return States.of(
+        [image for image, group in enumerate(groups) for _ in group.samples],
         [sample.prompt for sample in samples],
         [sample.history for sample in samples],
-        branch.fusion.memory,
-        device,
+        source.branch.fusion.memory,
+        datasets=[sample.dataset for sample in samples],
+        fixed=source.compute.fixed_shapes,
     )
-    prepared = encoder([group.view for group in groups])
-    with encoder.compute.autocast():
-        output = branch(prepared, states)
-    if values := [sample.target for sample in samples if sample.target is not None]:
-        truth = torch.from_numpy(np.stack(values, dtype=np.float32)).to(device)
-        places = branch.loss(
-            output.logits[: len(values)], Targets(truth, groups[0].view.size)
-        ).sum()
-    else:
-        places = output.logits[:0].sum()  # Zero, but it gives every parameter a gradient.
-    if output.stop is None or not stop_weight:
-        return places, torch.zeros((), device=device)
-    labels = torch.tensor([float(bool(sample.stop)) for sample in samples], device=device)
-    weight = torch.tensor(stop_weight, device=device)
-    return places, functional.binary_cross_entropy_with_logits(
-        output.stop, labels, pos_weight=weight, reduction="sum"
+
+
+def _labels(
+    samples: Sequence[Sample],
+    rows: int,
+    size: tuple[int, int],
+    everything: Sequence[Sample],
+    weights: OutputWeights,
+) -> Labels:
+    """`rows` labels, of which those past `samples` are padding."""
+    known = [sample.target for sample in everything if sample.target is not None]
+    filler = next((sample.target for sample in samples if sample.target is not None), CENTRE[0])
+    targets = np.stack([filler] * rows, dtype=np.float32)
+    target_weights = np.zeros(rows, np.float32)
+    values = {name: np.ones(rows, np.float32) for name in weights}
+    shares = {name: np.zeros(rows, np.float32) for name in weights}
+    for row, sample in enumerate(samples):
+        if sample.target is not None:
+            targets[row], target_weights[row] = sample.target, 1 / len(known)
+        for name in sample.labels.keys() & weights.keys():
+            values[name][row] = label = sample.labels[name]
+            of_zero, of_other = weights[name]
+            shares[name][row] = (of_other if label else of_zero) / len(everything)
+    return Labels(
+        Targets(torch.from_numpy(targets), size),
+        torch.from_numpy(target_weights),
+        {name: torch.from_numpy(array) for name, array in values.items()},
+        {name: torch.from_numpy(array) for name, array in shares.items()},
     )
