@@ -39,6 +39,7 @@ class States:
     history: Tensor  # [S, L, 2] the latest fixations, oldest first, padded at the end
     count: Tensor  # [S] fixations so far, the starting one included; may exceed L
     padded: bool  # Whether a history may be shorter than L.
+    start: Tensor | None = None  # [2] where all trials start, if not the centre. NaN is nowhere.
 
     @classmethod
     def of(
@@ -87,6 +88,7 @@ class States:
             send(self.history, device),
             send(self.count, device),
             self.padded,
+            None if self.start is None else send(self.start, device),
         )
 
     @property

@@ -1,11 +1,32 @@
 """The one error that users see, and the wording that its messages share."""
 
 import difflib
+import logging
+import re
 from collections.abc import Iterable
+
+# Control characters but tab and newline, those that reorder text, and bytes that are not UTF-8.
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """`text` with all that a terminal would obey spelled out, as `\\x1b`."""
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def _spell_out(record: logging.LogRecord) -> bool:
+    record.msg, record.args = printable(record.getMessage()), None
+    return True
+
+
+logging.getLogger("zoo").addFilter(_spell_out)
 
 
 class ZooError(Exception):
     """A mistake that the user can fix. The message says how."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class NotFinite(ZooError):

@@ -201,6 +201,7 @@ class Decoder(nn.Module):
 
     group = "decoder"
     stops: ClassVar[bool] = False
+    follows_start: ClassVar[bool] = False  # Whether it reads `States.start`.
 
     def output_losses(self) -> dict[str, OutputLoss]:
         """A loss for each of `Output.named` that trains. Others, such as `PRESENT`, need none."""

@@ -11,11 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zoo.batch import Fused, States, Targets
+from zoo.batch import Fused, Output, States, Targets
 from zoo.config.parts import complete, create
 from zoo.config.spec import Part
+from zoo.data.records import Scanpath
 from zoo.interfaces import Backbone, Decoder, FusedShape, Fusion, Loss, Shape, Stage, TaskEncoder
-from zoo.model.network import Model, Stages, run_stages, sharing_rule
+from zoo.model.network import Model, Stages, run_stages, sharing_rule, split_names
 from zoo.runtime.compute import Compute
 from zoo.runtime.fast_layers import frozen_copy
 
@@ -179,7 +180,23 @@ def check_decoder(name: str, /, **options: Any) -> None:
             training.logits.shape == logits.shape,
             "Return the same outputs in training and evaluation.",
         )
-        _all_learn(decoder, logits, stop)
+        _check_further(decoder, output)
+        _all_learn(decoder, logits, *output.named.values())
+
+
+def _check_further(decoder: Decoder, output: Output) -> None:
+    for name, values in output.named.items():
+        _require(values.shape[:1] == (4,), f"Give the output '{name}' a row for each state.")
+    path = Scanpath("viewer", np.full((3, 2), 0.5))
+    for name, loss in decoder.output_losses().items():
+        _require(name in output.named, f"'{name}' has a loss, but is not in `Output.further`.")
+        labels = [loss.label(path, seen) for seen in (1, 2, 3, 3)]
+        truth = torch.tensor([1.0 if label is None else float(label) for label in labels])
+        losses = loss(output.named[name].float(), truth)
+        _require(
+            losses.shape == (4,) and losses.isfinite().all(),
+            f"The loss of '{name}' must give one finite value for each state.",
+        )
 
 
 def check_sharing(name: str, stages: Sequence[Stage] | None = None) -> None:
@@ -187,10 +204,13 @@ def check_sharing(name: str, stages: Sequence[Stage] | None = None) -> None:
     stages = stages or [
         Stage(f"layer{k}", nn.Linear(1, 1), ["x"], ["x"], f"es_{k}_{6 - k}") for k in range(1, 7)
     ]
-    cut = sharing_rule(name).cut(stages)
+    found = [sharing_rule(split).cut(stages) for split in split_names(name, stages)]
     _require(
-        cut in (None, *range(len(stages) + 1)),
+        set(found) <= {None, *range(len(stages) + 1)},
         "Return a count of stages, or None if there is no such cut.",
+    )
+    _require(
+        set(found) - {None}, f"'{name}' never cuts. Pass `stages` if it needs a certain backbone's."
     )
 
 

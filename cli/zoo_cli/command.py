@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
-from zoo import ZooError
+from zoo.errors import ZooError, printable
 from zoo_cli.options import ModelOptions
 from zoo_cli.views import Table, print_views
 
@@ -57,7 +57,7 @@ def add_command(group: typer.Typer, name: str, run: Callable[..., Reply]) -> Non
     own = list(inspect.signature(run).parameters.values())
     takes_model = bool(own) and own[0].annotation is ModelOptions
     shared = inspect.signature(ModelOptions).parameters if takes_model else {}
-    parameters = [*shared.values(), *own[takes_model:]]
+    parameters = [*shared.values(), *own[1:]] if takes_model else own
     parameters.append(inspect.Parameter("as_json", keyword, default=False, annotation=Json))
 
     @functools.wraps(run)
@@ -76,7 +76,7 @@ def add_command(group: typer.Typer, name: str, run: Callable[..., Reply]) -> Non
         elif speaks:
             print_views(reply.views)
         for message in reply.errors:
-            print(f"Error: {message}", file=sys.stderr)
+            print(f"Error: {printable(message)}", file=sys.stderr)
         if reply.errors:
             raise typer.Exit(2)
 

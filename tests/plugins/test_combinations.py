@@ -21,7 +21,8 @@ from zoo.runtime.processes import Processes
 from zoo.testing import check_model
 from zoo.training.batches import Batches
 from zoo.training.step import backward
-from zoo_plugins.losses.where import Focal, KlCc
+from zoo_plugins.losses.focal import Focal
+from zoo_plugins.losses.kl_cc import KlCc
 
 NAMES = {kind: list(named) for kind, named in SMALL.items()}
 NAMES["task_encoder"].append("clip")

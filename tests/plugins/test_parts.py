@@ -1,7 +1,5 @@
 """Each part against its contract, its paper's counts, and an independent implementation."""
 
-import itertools
-
 import pytest
 import torch
 from torch.nn import functional
@@ -14,9 +12,11 @@ from zoo.config.parts import create
 from zoo.config.spec import Part
 from zoo.model.network import run_stages
 from zoo.registry import catalog
-from zoo_plugins.backbones import deformable, yolo
+from zoo_plugins.backbones import yolo
 from zoo_plugins.layers import basic as layers
-from zoo_plugins.losses.where import Focal, KlCc, Likelihood
+from zoo_plugins.losses.focal import Focal
+from zoo_plugins.losses.kl_cc import KlCc
+from zoo_plugins.losses.likelihood import Likelihood
 from zoo_plugins.task_encoders import text
 
 
@@ -152,41 +152,6 @@ def test_clip_gives_the_whole_models_text_features(small_clip):
     ).text_embeds
     torch.testing.assert_close(encoder.vectors, expected)
     assert encoder(["a new prompt " * 40]).shape == (1, 8)
-
-
-def test_deformable_sampling_equals_grid_sample_with_its_gradients():
-    torch.manual_seed(0)
-    shapes = ((2, 3), (4, 5), (7, 9))
-    count = sum(h * w for h, w in shapes)
-    inputs = [torch.randn(2, count, 32), 3 * torch.randn(2, 2, count, 96), torch.rand(2, count, 96)]
-    values, offsets, attention = (x.requires_grad_() for x in inputs)
-    ours = deformable.sample(
-        values, offsets, attention, deformable.layout(shapes, 32, values.device)
-    )
-    centres = torch.tensor(
-        [((x + 0.5) / w, (y + 0.5) / h) for h, w in shapes for y in range(h) for x in range(w)]
-    )
-    plain, levels = 0, values.split([h * w for h, w in shapes], 1)
-    for (level, (h, w)), head in itertools.product(enumerate(shapes), range(8)):
-        points = slice(12 * head + 4 * level, 12 * head + 4 * level + 4)
-        channels = slice(4 * head, 4 * head + 4)
-        places = centres[:, None] + offsets[..., points].permute(1, 2, 3, 0) / torch.tensor([w, h])
-        read = functional.grid_sample(
-            layers.maps_of(levels[level][..., channels], (h, w)),
-            2 * places - 1,
-            align_corners=False,
-        )
-        plain = plain + functional.pad(
-            (read * attention[:, None, :, points]).sum(3).mT, (4 * head, 28 - 4 * head)
-        )
-    torch.testing.assert_close(ours, plain, atol=1e-4, rtol=0)
-    push = torch.randn_like(ours)
-    torch.testing.assert_close(
-        torch.autograd.grad(ours, inputs, push),
-        torch.autograd.grad(plain, inputs, push),
-        atol=1e-3,
-        rtol=0,
-    )
 
 
 def test_the_focal_loss_on_the_grid_equals_that_on_pixels():

@@ -45,6 +45,7 @@ class BranchSpec(Record):
     tasks: tuple[str, ...] = ("free viewing",)
     durations: bool = False  # Also predict how long each fixation lasts.
     datasets: tuple[str, ...] = ()  # Those that it knows apart. Any other gets the neutral setting.
+    untuned: tuple[str, ...] = ()  # Those of them that still have the neutral setting.
     default_dataset: str | None = None  # What it predicts for, if not the neutral setting.
     neutral_temperature: PositiveFloat = 1.0  # Flattens the density under the neutral setting.
     train: Recipe = Recipe()

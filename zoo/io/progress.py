@@ -8,6 +8,8 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress
 
+from zoo.errors import printable
+
 T = TypeVar("T")
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
@@ -19,4 +21,4 @@ def track(items: Sequence[T], label: str) -> Iterator[T]:
         return
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True, refresh_per_second=2) as bar:
-        yield from bar.track(items, description=escape(label))
+        yield from bar.track(items, description=escape(printable(label)))

@@ -108,7 +108,7 @@ def count(spec: Spec, branch: str | None = None) -> Costs:
     fixation = sum(macs for (_, each), macs in meter.macs.items() if each) / 1e9
     splits = {
         split: _split_cost(costs, {stage.name for stage in backbone.stages[:cut]}, fixation)
-        for split, cut in cuts(backbone.stages).items()
+        for split, cut in cuts(backbone.stages, spec.split).items()
     }
     uncounted = tuple(sorted(meter.uncounted))
     return Costs(spec, name, modules, splits, uncounted, tuple(logits.shape[1:]))

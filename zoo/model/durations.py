@@ -55,7 +55,7 @@ def sample(distribution: Tensor, uniform: Tensor) -> Tensor:
     """Milliseconds [...], from two numbers between 0 and 1 for each: [..., 2]."""
     shares, means, spreads = distribution.unbind(-1)
     chosen = (shares.exp().cumsum(-1)[..., :-1] < uniform[..., :1]).sum(-1, keepdim=True)
-    scores = torch.special.ndtri(uniform[..., 1:].clamp(1e-4, 1 - 1e-4))
+    scores = math.sqrt(2) * (2 * uniform[..., 1:].clamp(1e-4, 1 - 1e-4) - 1).erfinv()
     return (means + spreads.exp() * scores).gather(-1, chosen)[..., 0].exp()
 
 

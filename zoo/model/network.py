@@ -2,6 +2,7 @@
 
 import copy
 import math
+import re
 from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import Any
@@ -45,9 +46,19 @@ def sharing_rule(name: str) -> Sharing:
     return catalog().get("sharing", name).load()(name)
 
 
-def cuts(stages: Sequence[Stage]) -> dict[str, int]:
-    """How many stages each split that this backbone has would share."""
-    found = {name: rule(name).cut(stages) for name, rule in catalog().usable("sharing").items()}
+def split_names(rule: str, stages: Sequence[Stage]) -> list[str]:
+    """A registered rule's name, or if it stands for a pattern, the stages' cuts that match."""
+    entry = catalog().get("sharing", rule)
+    if "pattern" not in entry.facts or rule != entry.name:
+        return [rule]
+    declared = [stage.cut for stage in reversed(stages) if stage.cut]
+    return [name for name in declared if re.fullmatch(entry.facts["pattern"], name)]
+
+
+def cuts(stages: Sequence[Stage], *also: str) -> dict[str, int]:
+    """How many stages each split that this backbone has would share, those named `also` too."""
+    names = [name for rule in catalog().usable("sharing") for name in split_names(rule, stages)]
+    found = {name: sharing_rule(name).cut(stages) for name in (*names, *also)}
     return {n: max(cut, len(frozen_front(stages))) for n, cut in found.items() if cut is not None}
 
 
@@ -124,7 +135,8 @@ class Branch(nn.Module):
     def log_weights(self, logits: Tensor, dataset: int = 0) -> Tensor:
         """The logarithm of the density under one `dataset_index`, but for a constant."""
         logs = self.loss.log_weights(logits)
-        return logs if dataset else logs / self.spec.neutral_temperature
+        tuned = dataset > 0 and self.spec.datasets[dataset - 1] not in self.spec.untuned
+        return logs if tuned else logs / self.spec.neutral_temperature
 
     def objective(self, output: Output, labels: Labels) -> Tensor:
         """The weighted sum of all the losses over all the states."""
@@ -144,7 +156,7 @@ class Model(nn.Module):
         super().__init__()
         self.spec = spec
         backbone = backbone or create("backbone", spec.backbone)
-        valid = cuts(backbone.stages)
+        valid = cuts(backbone.stages, spec.split)
         if spec.split not in valid:
             raise ZooError(
                 f"The backbone '{spec.backbone.part}' has no cut for the split '{spec.split}'. "

@@ -1,15 +1,18 @@
 """Where and at what precision a model runs."""
 
+import logging
 from dataclasses import dataclass
 from typing import TypeVar
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional
 
 from zoo.errors import ZooError, brief, unknown
 
 M = TypeVar("M", bound=nn.Module)
 PRECISIONS = ("auto", "fp32", "bf16")
+log = logging.getLogger("zoo")
 
 
 @dataclass(frozen=True)
@@ -19,11 +22,11 @@ class Compute:
 
     @classmethod
     def choose(cls, device: str | torch.device | None = None, precision: str = "auto") -> "Compute":
-        """By default the best device present, in bfloat16 where it has instructions for that."""
+        """By default the best device that works, in bfloat16 where it has instructions for it."""
         if precision not in PRECISIONS:
             raise unknown("precision", precision, PRECISIONS)
         if device in (None, "auto"):
-            device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+            device = _default_device()
         try:
             chosen = torch.empty(0, device=device).device
         except (RuntimeError, AssertionError, ImportError) as error:
@@ -36,11 +39,15 @@ class Compute:
     @property
     def has_onednn(self) -> bool:
         """Whether this is an x86 CPU whose oneDNN kernels take this precision."""
-        x86 = self.device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith(
-            "AVX"
-        )
+        if self.device.type != "cpu" or not torch.backends.mkldnn.is_available():
+            return False
         takes = self.dtype == torch.float32 or _has_bfloat16(self.device)
-        return x86 and takes and torch.backends.mkldnn.is_available()
+        return takes and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+    @property
+    def images_at_once(self) -> int:
+        """For inference. A CPU gains nothing from a batch."""
+        return 1 if self.device.type == "cpu" else 32
 
     @property
     def fixed_shapes(self) -> bool:
@@ -61,4 +68,28 @@ class Compute:
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+
+
+def _default_device() -> torch.device | str:
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    if accelerator is None:
+        return "cpu"
+    try:
+        torch.testing.assert_close(_trial(accelerator), _trial("cpu"), atol=0.05, rtol=0.05)
+    except (RuntimeError, AssertionError, TypeError) as error:
+        log.warning("Using the CPU, because '%s' fails a trial: %s", accelerator, brief(error))
+        return "cpu"
+    return accelerator
+
+
+@torch.inference_mode(False)
+@torch.enable_grad()
+def _trial(device: torch.device | str) -> Tensor:
+    """A gradient through the kinds of operation that models need and that devices may lack."""
+    start = torch.arange(128.0, device=device).sin().view(1, 2, 8, 8).requires_grad_()
+    maps = functional.conv2d(start, start.view(2, 2, 4, 8), padding="valid").tanh()
+    maps = start + functional.interpolate(maps, 8, mode="bicubic")
+    maps = functional.grid_sample(maps, start.permute(0, 2, 3, 1), align_corners=False)
+    maps = functional.scaled_dot_product_attention(maps, maps, functional.group_norm(maps, 1))
+    return torch.autograd.grad(maps.square().mean(), start)[0].cpu()

@@ -55,20 +55,50 @@ def frozen_copy(module: M, compute: Compute) -> M:
     module = copy.deepcopy(module, shared).eval()
     for stage in [m for m in module.modules() if isinstance(m, Stage) and m.foldable]:
         _fold_batch_norms(stage)
+    faster = _working_forms(compute)
     for layer in module.modules():
         if isinstance(layer, nn.Linear | nn.Conv2d | nn.ConvTranspose2d):
             layer.to(compute.dtype)
-        if compute.has_onednn and type(layer) is nn.Linear:
-            layer.__class__ = PackedLinear
-        elif compute.has_onednn and type(layer) is nn.Conv2d and _is_plain(layer):
-            layer.__class__ = PackedConv
+        if type(layer) in faster and _is_plain(layer):
+            layer.__class__ = faster[type(layer)]
     for parent in list(module.modules()):
         _fuse_activations(parent)
     return compute.place(module)
 
 
-def _is_plain(conv: nn.Conv2d) -> bool:
-    return conv.padding_mode == "zeros" and not isinstance(conv.padding, str)
+def _working_forms(compute: Compute) -> dict[type, type]:
+    """The packed layers call private operators of torch, so each must first pass a probe."""
+    if not compute.has_onednn:
+        return {}
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        layers = {PackedLinear: nn.Linear(8, 8), PackedConv: nn.Conv2d(8, 8, 3, padding=1)}
+        inputs = torch.randn(1, 8, 8, 8)
+    return {
+        type(layer): packed
+        for packed, layer in layers.items()
+        if _agrees(layer.requires_grad_(False), packed, inputs, compute.dtype)
+    }
+
+
+def _agrees(plain: nn.Module, packed: type, inputs: Tensor, dtype: torch.dtype) -> bool:
+    fast = copy.deepcopy(plain).to(dtype)
+    fast.__class__ = packed
+    try:
+        for kind, name in {nn.Identity: "none", **FUSABLE}.items():
+            vars(fast)["activation"] = name
+            expected = kind()(plain(inputs)).float()
+            if not fast(inputs).float().allclose(expected, atol=0.05):
+                return False
+    except Exception:  # A private operator may fail in any way.
+        return False
+    return True
+
+
+def _is_plain(layer: nn.Module) -> bool:
+    if not isinstance(layer, nn.Conv2d):
+        return True
+    return layer.padding_mode == "zeros" and not isinstance(layer.padding, str)
 
 
 def _fold_batch_norms(stage: Stage) -> None:

@@ -21,6 +21,7 @@ from zoo.runtime.cache import TensorCache
 from zoo.runtime.compute import Compute
 from zoo.runtime.fast_layers import frozen_copy
 from zoo.runtime.threads import one_thread
+from zoo.runtime.watch import Watch
 
 
 def to_tensor(pixels: Sequence[np.ndarray], device: torch.device) -> Tensor:
@@ -40,7 +41,8 @@ class FeatureSource:
     """Serves one `branch`, or with None all of them.
 
     The stages at the front that are frozen when this is made are taken never to change. For
-    `inference` nothing will change, so `model` is a faster copy.
+    `inference` nothing will change, so `model` is a faster copy. Make a new source when
+    `watch.changed` says that the original has moved on.
     """
 
     def __init__(
@@ -52,6 +54,7 @@ class FeatureSource:
         inference: bool = False,
     ) -> None:
         frozen = Stages(frozen_front(_path(model, branch)))
+        self.watch = Watch(model)
         if inference:
             model = frozen_copy(model if branch is None else model.only([branch]), compute)
         self.model = model

@@ -9,8 +9,9 @@ from zoo.errors import ZooError, brief
 from zoo.interfaces import Backbone, Shape, Stage
 from zoo.io.documents import read_yaml
 from zoo.io.tensors import load_exactly
+from zoo.io.weights import read_tensors, under, wanted, weights_file
 from zoo_plugins.layers.basic import Normalize
-from zoo_plugins.pretrained.sources import read_tensors, under, wanted, weights_file
+from zoo_plugins.pretrained.sources import pinned
 
 INSTALL = (
     "The backbone 'detectron2' needs detectron2, which pip cannot install. Make an environment "
@@ -110,7 +111,7 @@ class Detectron2(Backbone):
             raise ZooError("The config names no weights. Set backbone.weights to a file or none.")
         if not wanted(self.weights):
             return
-        with weights_file(self.weights) as path:
+        with weights_file(pinned(self.weights)) as path:
             tensors, own = read_tensors(path), self.network.backbone.state_dict()
             caffe = "conv1_w" in tensors
             matched = align_and_update_state_dicts(

@@ -10,9 +10,10 @@ from torch.nn import functional
 
 from zoo.interfaces import Backbone, Shape, Stage
 from zoo.io.tensors import load_exactly
+from zoo.io.weights import read_tensors, under, wanted, weights_file
 from zoo_plugins.layers.attention import attend, check_heads
 from zoo_plugins.layers.basic import Normalize, maps_of, tokens_of
-from zoo_plugins.pretrained.sources import read_tensors, under, wanted, weights_file
+from zoo_plugins.pretrained.sources import pinned
 
 PATCH, TRAINED_GRID, HEAD_WIDTH, EPS = 14, 37, 64, 1e-6
 
@@ -34,7 +35,7 @@ class Embed(nn.Module):
         patches = self.patches(self.normalize(images))
         first, table = self.position_embeddings[:, :1], self.position_embeddings[:, 1:]
         table = functional.interpolate(maps_of(table, [TRAINED_GRID] * 2), grid, mode="bicubic")
-        start = (self.cls_token + first).expand(len(images), -1, -1)
+        start = (self.cls_token + first).expand(images.shape[0], -1, -1)
         return torch.cat([start, tokens_of(patches + table)], 1), torch.zeros_like(patches[:, :1])
 
 
@@ -82,8 +83,7 @@ class DinoV2(Backbone):
         self.blocks = nn.ModuleList(Block(width) for _ in range(depth)).requires_grad_(not frozen)
         stages = [Stage("embed", self.embed, ["image"], ["tokens0", "grid"])]
         for n, block in enumerate(self.blocks, 1):
-            sixths, rest = divmod(6 * n, depth)
-            cut = None if rest else f"es_{sixths}_{6 - sixths}"
+            cut = f"es_{n}_{depth - n}"
             stages.append(Stage(f"block{n}", block, [f"tokens{n - 1}"], [f"tokens{n}"], cut))
         stages.append(
             Stage("gather", Gather(), ["grid", *(f"tokens{n}" for n in layers)], ["patches"])
@@ -93,7 +93,7 @@ class DinoV2(Backbone):
     def load_pretrained(self) -> None:
         if not wanted(self.weights):
             return
-        with weights_file(self.weights) as path:
+        with weights_file(pinned(self.weights)) as path:
             tensors = read_tensors(path)
             embed = under(tensors, "embeddings.")
             embed = {

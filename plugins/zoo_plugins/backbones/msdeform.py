@@ -1,5 +1,6 @@
 """HAT's backbone: a frozen ResNet under Mask2Former's pixel decoder."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -10,14 +11,17 @@ from torch.nn import functional
 from zoo.errors import ZooError
 from zoo.interfaces import Backbone, Shape, Stage
 from zoo.io.tensors import load_exactly
+from zoo.io.weights import read_tensors, under, wanted, weights_file
 from zoo_plugins.backbones import detectron_names
-from zoo_plugins.backbones.deformable import HEADS, LEVELS, DeformableLayer, Layout, layout
 from zoo_plugins.backbones.timm_models import FeatureMaps
 from zoo_plugins.layers.attention import check_heads
-from zoo_plugins.layers.basic import maps_of, tokens_of
-from zoo_plugins.pretrained.sources import read_tensors, under, wanted, weights_file
+from zoo_plugins.layers.basic import maps_of, sinusoid, tokens_of
+from zoo_plugins.layers.deformable import HEADS, LEVELS, DeformableLayer
+from zoo_plugins.pretrained.sources import pinned
 
 GROUPS = 32
+GRIDS = ("grid32", "grid16", "grid8")
+DECODER_FILE = "_MSDeformAttnPixelDecoder"
 
 
 def _normed(channels: int, width: int, kernel: int, bias: bool) -> nn.Sequential:
@@ -25,36 +29,45 @@ def _normed(channels: int, width: int, kernel: int, bias: bool) -> nn.Sequential
     return nn.Sequential(conv, nn.GroupNorm(min(GROUPS, width // 4), width))
 
 
-def _layout(sizes: Tensor, width: int) -> Layout:
-    return layout(tuple((h, w) for h, w in sizes[0].tolist()), width, sizes.device)
+def _positions(maps: Tensor, level: Tensor, dtype: torch.dtype) -> Tensor:
+    """[H·W, D]: the sine encoding of each cell's row and column, plus the `level`'s vector."""
+    height, width = maps.shape[2:]
+    halves = []
+    for side, part in zip((height, width), level.chunk(2), strict=True):
+        angles = 2 * math.pi * ((torch.arange(side, device=maps.device) + 1) / side)
+        halves.append((sinusoid(angles, part.shape[0]) + part).to(dtype))
+    down, across = halves[0][:, None].expand(-1, width, -1), halves[1].expand(height, -1, -1)
+    return torch.cat([down, across], 2).flatten(0, 1)
 
 
 class Inputs(nn.Module):
-    """Strides 32, 16 and 8 to tokens [B, N, D], level vectors [B, 3, D] and sizes [B, 3, 2]."""
+    """Strides 32, 16 and 8 to tokens and their positions, both [B, N, D], and three grids.
+
+    A grid is zeros [B, 1, H, W] that carry a level's shape.
+    """
 
     def __init__(self, channels: Sequence[int], width: int) -> None:
         super().__init__()
         self.project = nn.ModuleList(_normed(c, width, 1, bias=True) for c in channels)
         self.levels = nn.Parameter(torch.randn(LEVELS, width))
 
-    def forward(self, *maps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, *maps: Tensor) -> tuple[Tensor, ...]:
         tokens = torch.cat([tokens_of(f(x)) for f, x in zip(self.project, maps, strict=True)], 1)
-        sizes = torch.tensor([x.shape[2:] for x in maps], device=tokens.device)
-        return tokens, self.levels.expand(len(tokens), -1, -1), sizes.expand(len(tokens), -1, -1)
+        positions = [_positions(x, self.levels[i], tokens.dtype) for i, x in enumerate(maps)]
+        grids = [torch.zeros_like(x[:, :1]) for x in maps]
+        return tokens, torch.cat(positions).expand_as(tokens), *grids
 
 
 class Layer(DeformableLayer):
-    def forward(self, tokens: Tensor, levels: Tensor, sizes: Tensor) -> Tensor:  # type: ignore[override]
-        grid = _layout(sizes, tokens.shape[2])
-        positions = grid.positions + levels[0].float().index_select(0, grid.level)
-        return super().forward(tokens, positions, grid)
+    def forward(self, tokens: Tensor, positions: Tensor, *grids: Tensor) -> Tensor:  # type: ignore[override]
+        return super().forward(tokens, positions, [(x.shape[2], x.shape[3]) for x in grids])
 
 
 class Unflatten(nn.Module):
     """The tokens of strides 32 and 8, as maps."""
 
-    def forward(self, tokens: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
-        shapes = sizes[0].tolist()
+    def forward(self, tokens: Tensor, *grids: Tensor) -> tuple[Tensor, Tensor]:
+        shapes = [grid.shape[2:] for grid in grids]
         pieces = tokens.split([h * w for h, w in shapes], 1)
         return maps_of(pieces[0], shapes[0]), maps_of(pieces[2].contiguous(), shapes[2])
 
@@ -70,11 +83,14 @@ class Fine(nn.Module):
     def forward(self, lateral: Tensor, stride8: Tensor) -> Tensor:
         stride8 = stride8.contiguous(memory_format=torch.channels_last)
         enlarged = functional.interpolate(stride8, lateral.shape[2:], mode="bilinear")
-        return self.last(self.smooth(lateral + enlarged).relu_())
+        return self.last(self.smooth(enlarged.add_(lateral)).relu_())
 
 
 class ResnetMsDeform(Backbone):
-    """`weights` is a ResNet (a hub repository or a file), `mask2former`, its pickle, or `none`."""
+    """`weights` is a ResNet (a hub repository or a file), `mask2former`, its pickle, or `none`.
+
+    HAT's authors split that pickle in two: name M2F_R50.pkl, and the one beside it loads too.
+    """
 
     def __init__(
         self,
@@ -92,19 +108,19 @@ class ResnetMsDeform(Backbone):
         c4, c8, c16, c32 = (shape.channels for shape in self.resnet.shapes.values())
         inputs = Inputs([c32, c16, c8], width)
         stages = [
-            Stage("inputs", inputs, ["res5", "res4", "res3"], ["tokens", "levels", "sizes"]),
+            Stage("inputs", inputs, ["res5", "res4", "res3"], ["tokens", "positions", *GRIDS]),
             Stage("lateral", _normed(c4, width, 1, bias=False), ["res2"], ["lateral"]),
             *(
                 Stage(
                     f"layer{k}",
                     Layer(width, feedforward),
-                    ["tokens", "levels", "sizes"],
+                    ["tokens", "positions", *GRIDS],
                     ["tokens"],
                     f"es_{k}_{layers - k}",
                 )
                 for k in range(1, layers + 1)
             ),
-            Stage("unflatten", Unflatten(), ["tokens", "sizes"], ["stride32", "stride8"]),
+            Stage("unflatten", Unflatten(), ["tokens", *GRIDS], ["stride32", "stride8"]),
             Stage("fine", Fine(width), ["lateral", "stride8"], ["stride4"]),
         ]
         for stage in stages:
@@ -121,10 +137,15 @@ class ResnetMsDeform(Backbone):
     def load_pretrained(self) -> None:
         if not wanted(self.weights):
             return
-        with weights_file(self.weights) as path:
+        with weights_file(pinned(self.weights)) as path:
             tensors = read_tensors(path)
             if decoder := under(tensors, "sem_seg_head.pixel_decoder."):
                 self.load_detectron(under(tensors, "backbone."), decoder, self.weights)
+            elif "stem.conv1.weight" in tensors:
+                load_exactly(self.resnet.network, detectron_names.resnet(tensors), path)
+                if (beside := path.with_stem(path.stem + DECODER_FILE)).exists():
+                    decoder = detectron_names.pixel_decoder(read_tensors(beside))
+                    load_exactly(self.decoder, decoder, beside)
             else:
                 self.resnet.load(tensors, self.weights)
 

@@ -7,10 +7,12 @@ from torch import Tensor, nn
 from zoo.errors import ZooError, brief, unknown
 from zoo.interfaces import Backbone, Shape, Stage
 from zoo.io.tensors import load_exactly
+from zoo.io.weights import read_tensors, under, wanted, weights_file
 from zoo_plugins.layers.basic import Normalize
-from zoo_plugins.pretrained.sources import DETR_PREFIX, read_tensors, under, wanted, weights_file
+from zoo_plugins.pretrained.sources import pinned
 
 FINEST_STRIDE = 4
+DETR_PREFIX = "model.backbone.conv_encoder.model."
 
 
 class FeatureMaps(nn.Module):
@@ -70,5 +72,5 @@ class Timm(Backbone):
     def load_pretrained(self) -> None:
         own = self.maps.network.pretrained_cfg.get("hf_hub_id", "default")
         if wanted(self.weights):
-            with weights_file(own if self.weights == "default" else self.weights) as path:
+            with weights_file(pinned(own if self.weights == "default" else self.weights)) as path:
                 self.maps.load(read_tensors(path), self.weights)

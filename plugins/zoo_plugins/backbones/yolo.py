@@ -15,7 +15,8 @@ from zoo.errors import ZooError
 from zoo.interfaces import Backbone, Shape, Stage
 from zoo.io.files import cache_folder
 from zoo.io.tensors import load_exactly
-from zoo_plugins.pretrained.sources import wanted, weights_file
+from zoo.io.weights import wanted, weights_file
+from zoo_plugins.pretrained.sources import pinned
 
 # Each stage's output, its layers and its shape.
 STAGES = {
@@ -79,12 +80,15 @@ class Yolo(Backbone):
     def load_pretrained(self) -> None:
         if not wanted(self.weights):
             return
-        with weights_file(self.weights) as path, contained():
+        with weights_file(pinned(self.weights)) as path, contained():
             from ultralytics.nn.tasks import torch_safe_load
 
             allowed = torch.serialization.get_safe_globals()
             try:
-                content = torch_safe_load(str(path.resolve()), safe_only=True)[0]
+                # Its own search would strip apostrophes, rename the file and download another.
+                search = "ultralytics.utils.downloads.attempt_download_asset"
+                with mock.patch(search, return_value=str(path.resolve())):
+                    content = torch_safe_load("weights.pt", safe_only=True)[0]
                 tensors = (content.get("ema") or content["model"]).model[:10].state_dict()
             except Exception as error:
                 raise ZooError(

@@ -19,6 +19,8 @@ class Blend(Decoder):
     image has nothing to see; a factor on the image's density cannot. The query sets the Gaussians.
     """
 
+    follows_start = True
+
     def __init__(
         self, shape: FusedShape, *, gaussians: PositiveInt = 2, zoom: PositiveInt = 2
     ) -> None:
@@ -31,16 +33,20 @@ class Blend(Decoder):
         content = fused.dot(self.where(fused.query)[:, None])
         terms = self.terms(fused.query).float().unflatten(1, (-1, 5))
         centres, log_sigmas, shares = terms.split([2, 2, 1], 2)
+        centres, weights = FIRST_SIGMA * centres, (shares + FIRST_SHARE).exp()
+        if states.start is not None:
+            centres = centres + (states.start - 0.5).nan_to_num()
+            weights = weights.masked_fill(states.start.isnan().any(), 0)
         first = FIRST_SIGMA * 2 ** torch.arange(terms.shape[1], device=terms.device)[:, None]
         rates = isotropic(content) / (first * log_sigmas.exp())
 
         def profile(axis: int, count: int) -> Tensor:
             places = (torch.arange(count, device=terms.device) + 0.5) / count - 0.5
-            distances = (places - FIRST_SIGMA * centres[..., axis, None]) * rates[..., axis, None]
+            distances = (places - centres[..., axis, None]) * rates[..., axis, None]
             return (-0.5 * distances**2).clamp(min=-20).softmax(2)
 
         across, down = profile(0, content.shape[3]), profile(1, content.shape[2])
         with torch.autocast(terms.device.type, enabled=False):
-            places = (down * (shares + FIRST_SHARE).exp()).mT @ across
+            places = (down * weights).mT @ across
         density = content.flatten(1).softmax(1).view_as(places) + places
         return Output(enlarged((density + 1e-12).log(), self.zoom))

@@ -35,9 +35,7 @@ class Traces(nn.Module):
         points, valid = states.latest(self.memory + 1)
         centres = torch.cat([points[:, :-1], 2 * points[:, :1] - points[:, 1:2]], 1)
         valid = torch.cat([valid[:, :-1], valid[:, 1:2]], 1)
-        heights = (
-            self.heights(fused.query).float().view(len(points), self.components, -1, len(SIGMAS))
-        )
+        heights = self.heights(fused.query).float().unflatten(1, (self.components, -1, len(SIGMAS)))
         heights = (4 * heights * valid[:, None, :, None]).flatten(2)
         rates = isotropic(fused.maps) / self.log_sigmas.exp()
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from zoo.errors import ZooError
-from zoo_plugins.layers.basic import Dropout, drop, mlp
+from zoo_plugins.layers.basic import Dropout, drop, is_eager_cpu, mlp
 
 MOST_SCORES = 2_000_000  # Attention scores held at once on a CPU.
 
@@ -29,7 +29,7 @@ def attention(
     On a CPU, plain products that stay in its cache are up to four times as fast as torch's kernel.
     """
     mask, each = None if valid is None else valid[:, None, None], query.shape[2] * key.shape[2]
-    if query.device.type != "cpu" or each > MOST_SCORES:
+    if not is_eager_cpu(query) or each > MOST_SCORES:
         return functional.scaled_dot_product_attention(
             query, key, value, mask, dropout, scale=scale
         )

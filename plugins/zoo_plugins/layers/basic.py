@@ -49,11 +49,37 @@ def enlarged(logits: Tensor, zoom: int) -> Tensor:
     return functional.interpolate(logits[:, None], scale_factor=zoom, mode="bilinear")[:, 0]
 
 
+def pooling(size: int, bins: int, device: torch.device) -> Tensor:
+    """[bins, size]: adaptive average pooling as a matrix, which any device and size can take."""
+    cell, edges = torch.arange(size, device=device), torch.arange(bins + 1, device=device)[:, None]
+    inside = ((cell + 1) * bins > edges[:-1] * size) & (cell * bins < edges[1:] * size)
+    return inside.float() / inside.sum(1, keepdim=True)
+
+
+def pooled(maps: Tensor, size: Sequence[int]) -> Tensor:
+    """Float32 [S, H, W] averaged to [S, *size]."""
+    down = pooling(maps.shape[1], size[0], maps.device)
+    across = pooling(maps.shape[2], size[1], maps.device)
+    with torch.autocast(maps.device.type, enabled=False):
+        return down @ maps @ across.T
+
+
 def sinusoid(positions: Tensor, width: int) -> Tensor:
     """[N] to [N, width]: sines and cosines interleaved, with base 10,000."""
     rates = 10_000.0 ** (-torch.arange(0, width, 2, device=positions.device) / width)
     angles = positions[:, None] * rates
     return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+
+
+def centres(height: int, width: int, device: torch.device) -> Tensor:
+    """[H·W, 2]: the x and y of each cell's centre, as fractions of the map."""
+    x, y = ((torch.arange(side, device=device) + 0.5) / side for side in (width, height))
+    return torch.stack(torch.meshgrid(x, y, indexing="xy"), 2).flatten(0, 1)
+
+
+def is_eager_cpu(tensor: Tensor) -> bool:
+    """Whether its values are at hand on a CPU, and not being traced, compiled or exported."""
+    return not torch.compiler.is_compiling() and type(tensor) is Tensor and tensor.is_cpu
 
 
 def tokens_of(maps: Tensor) -> Tensor:
@@ -68,7 +94,7 @@ def maps_of(tokens: Tensor, shape: Sequence[int]) -> Tensor:
 
 def drop(values: Tensor, rate: float) -> Tensor:
     """Dropout. On a CPU drawing the mask is most of its cost, so each draw serves four values."""
-    if not rate or values.device.type != "cpu":
+    if not rate or not is_eager_cpu(values):
         return functional.dropout(values, rate) if rate else values
     draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
     kept = draws.view(torch.int16)[: values.numel()] >= round(rate * 2**16) - 2**15
@@ -93,5 +119,5 @@ def rows(maps: Tensor, index: Tensor) -> Tensor:
 
 def isotropic(maps: Tensor) -> Tensor:
     """[2] factors from fractions of a map's width and height to one unit: the root of its area."""
-    ratio = (maps.shape[-1] / maps.shape[-2]) ** 0.5
-    return torch.tensor([ratio, 1 / ratio], device=maps.device)
+    sides = torch.stack([maps.new_full((), maps.shape[i], dtype=torch.float32) for i in (-1, -2)])
+    return (sides / sides.flip(0)).sqrt()

@@ -1,120 +1,28 @@
-"""Finding and reading other projects' weights, without running anything from the files."""
+"""Where the weights that the built-in parts name are kept."""
 
-import codecs
-import pickle
-from collections import OrderedDict
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
-
-import numpy as np
-import torch
-from torch import Tensor
-
-from zoo.errors import ZooError, brief
-from zoo.io.downloads import downloaded
 from zoo.io.files import is_local
-from zoo.io.tensors import read_safetensors
+from zoo.io.weights import hub_file, read_tensors, under, wanted, weights_file  # noqa: F401
 
-WAYS_OUT = (
-    "Give a local file with --set backbone.weights=PATH, choose another --backbone, "
-    "or start from random weights with --set backbone.weights=none."
-)
-NAMED = {
+DOWNLOADS = {
     "yolov5su": "https://github.com/ultralytics/assets/releases/download/v8.4.0/yolov5su.pt",
     "mask2former": "https://dl.fbaipublicfiles.com/maskformer/mask2former/coco/panoptic/"
     "maskformer2_R50_bs16_50ep/model_final_94dc52.pkl",
 }
-HUB_FILE = "model.safetensors"
-DETR_PREFIX = "model.backbone.conv_encoder.model."
+# A repository's main branch can change, and trained heads fit only the weights that they saw.
+COMMITS = {
+    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+}
 
 
-def wanted(weights: str | None) -> bool:
-    return weights is not None and weights.lower() != "none"
-
-
-@contextmanager
-def weights_file(weights: str | None) -> Iterator[Path]:
-    """The file for a path, one of the `NAMED` downloads, a URL or a repository on the hub."""
-    name = NAMED.get(str(weights), str(weights))
-    path = Path(name).expanduser()
-    try:
-        if name.startswith(("https://", "http://")):
-            with downloaded(name) as file:
-                yield file
-        elif path.is_file() or (path / HUB_FILE).is_file():
-            yield path if path.is_file() else path / HUB_FILE
-        elif is_local(name):
-            raise ZooError(f"There are no weights at {path}.")
-        else:
-            yield hub_file(name)
-    except ZooError as error:
-        raise ZooError(f"{error}\n{WAYS_OUT}") from error
-
-
-def hub_file(repository: str, name: str = HUB_FILE) -> Path:
-    """A file that was fetched once is used without asking the hub again."""
-    import huggingface_hub
-
-    try:
-        cached = huggingface_hub.try_to_load_from_cache(repository, name)
-        found = isinstance(cached, str)
-        return Path(str(cached) if found else huggingface_hub.hf_hub_download(repository, name))
-    except Exception as error:
-        raise ZooError(f"Could not fetch the weights '{repository}': {brief(error)}") from error
-
-
-def _array_parts() -> dict[tuple[str, str], Any]:
-    """What a pickle of NumPy arrays and scalars may ask for, under NumPy 1's and 2's names."""
-    makers: list[Any] = [np.zeros(1).__reduce__()[0], np.float64().__reduce__()[0]]
-    makers.append(np.zeros(1).__reduce_ex__(5)[0])
-    return {
-        ("numpy", "ndarray"): np.ndarray,
-        ("numpy", "dtype"): np.dtype,
-        ("collections", "OrderedDict"): OrderedDict,
-        ("_codecs", "encode"): codecs.encode,
-        **{
-            (maker.__module__.replace("._core.", core), maker.__name__): maker
-            for maker in makers
-            for core in (".core.", "._core.")
-        },
-    }
-
-
-class _ArraysOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        if (module, name) not in (allowed := _array_parts()):
-            raise pickle.UnpicklingError(f"it asks for {module}.{name}")
-        return allowed[module, name]
-
-
-def read_tensors(path: Path) -> dict[str, Tensor]:
-    """A safetensors file, a detectron2 pickle or a torch file. A `model` entry is unwrapped."""
-    if path.suffix == ".safetensors":
-        return read_safetensors(path)
-    harmless = [(part, ".".join(name)) for name, part in _array_parts().items()]
-    dtypes = {type(np.dtype(code)) for code in "?bBhiIlqefd"}
-    try:
-        if path.suffix == ".pkl":
-            with path.open("rb") as file:
-                content = _ArraysOnly(file, encoding="latin1").load()
-        else:
-            with torch.serialization.safe_globals([*harmless, *dtypes]):
-                content = torch.load(path, map_location="cpu", weights_only=True)
-        entries = content.get("model", content).items()
-        return {
-            str(name): value if isinstance(value, Tensor) else torch.tensor(value)
-            for name, value in entries
-            if isinstance(value, Tensor | np.ndarray)
-        }
-    except Exception as error:
-        raise ZooError(
-            f"{path} was refused: it is cut off or damaged, or asks for more than tensors and "
-            "arrays. Nothing in it was run."
-        ) from error
-
-
-def under(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
-    """The tensors whose names start with `prefix`, without it."""
-    return {name.removeprefix(prefix): x for name, x in tensors.items() if name.startswith(prefix)}
+def pinned(weights: str | None) -> str:
+    """What `weights_file` takes for a known name. Any other stays as it is."""
+    name = str(weights)
+    if name in COMMITS and not is_local(name):
+        return f"{name}@{COMMITS[name]}"
+    return DOWNLOADS.get(name, name)

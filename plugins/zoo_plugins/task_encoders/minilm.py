@@ -8,8 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from zoo.io.tensors import read_safetensors
+from zoo.io.weights import hub_file
 from zoo_plugins.layers.attention import attend
-from zoo_plugins.pretrained.sources import hub_file
+from zoo_plugins.pretrained.sources import pinned
 
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
 LAYERS, HEADS, MAX_TOKENS, EPS = 6, 12, 256, 1e-12
@@ -17,8 +18,8 @@ LAYERS, HEADS, MAX_TOKENS, EPS = 6, 12, 256, 1e-12
 
 def open_minilm() -> Callable[[str], Tensor]:
     """From a prompt to the mean of BERT's last tokens, [384]."""
-    weights = read_safetensors(hub_file(NAME))
-    tokenizer = Tokenizer.from_file(str(hub_file(NAME, "tokenizer.json")))
+    weights = read_safetensors(hub_file(pinned(NAME)))
+    tokenizer = Tokenizer.from_file(str(hub_file(pinned(NAME), "tokenizer.json")))
     tokenizer.no_padding()
     tokenizer.enable_truncation(MAX_TOKENS)
 

@@ -20,7 +20,7 @@ class Learned(TaskEncoder):
 
     def forward(self, prompts: Sequence[str]) -> Tensor:
         self.require(prompts)
-        return self.table[[self.prompts.index(prompt) for prompt in prompts]]
+        return torch.stack([self.table[self.prompts.index(prompt)] for prompt in prompts])
 
 
 class NoTask(TaskEncoder):

@@ -1,21 +1,19 @@
-"""Multi-scale deformable attention, as weighted sums of rows of one table.
+"""Deformable sampling for a CPU, as weighted sums of rows of one table.
 
 Each level's map gets a border of zeros, so a sample off the map needs no mask, and the four
 corners of a bilinear sample are always the rows r, r + 1, r + pitch and r + pitch + 1.
 """
 
 import functools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from zoo_plugins.layers.attention import PostNorm
-from zoo_plugins.layers.basic import sinusoid
+from zoo_plugins.layers.basic import centres
 
 HEADS, POINTS, LEVELS = 8, 4, 3
 BORDER = 3  # One cell before the map, and two after it.
@@ -25,9 +23,6 @@ BORDER = 3  # One cell before the map, and two after it.
 class Layout:
     """All that depends only on the levels' sizes. N counts tokens; K is heads × levels × points."""
 
-    shapes: tuple[tuple[int, int], ...]
-    positions: Tensor  # [N, D] the sine encoding
-    level: Tensor  # [N]
     slot: Tensor  # [N] each token's cell in the bordered table
     centres: Tensor  # [2, N, K] each token's centre in bordered cells of the sampled level, x and y
     limits: Tensor  # [2, 1, K] the last cell at which a sample may start
@@ -37,34 +32,26 @@ class Layout:
 
 
 @functools.lru_cache(maxsize=8)
-def layout(shapes: tuple[tuple[int, int], ...], width: int, device: torch.device) -> Layout:
+@torch.inference_mode(False)
+def _layout(shapes: tuple[tuple[int, int], ...]) -> Layout:
     pitch, top = max(w for _, w in shapes) + BORDER, 0
-    fractions, slots, tops = [], [], []
+    slots, tops = [], []
     for h, w in shapes:
-        y, x = (
-            a.flatten() for a in torch.meshgrid(torch.arange(h), torch.arange(w), indexing="ij")
-        )
-        fractions.append(torch.stack([(x + 0.5) / w, (y + 0.5) / h, (x + 1) / w, (y + 1) / h]))
-        slots.append((top + y + 1) * pitch + x + 1)
+        rows = top + 1 + torch.arange(h)[:, None]
+        slots.append((rows * pitch + 1 + torch.arange(w)).flatten())
         tops.append(top)
         top += h + BORDER
-    places = torch.cat(fractions, 1)
-    positions = torch.cat([sinusoid(2 * math.pi * places[i], width // 2) for i in (3, 2)], 1)
-    level = torch.arange(len(shapes)).repeat_interleave(torch.tensor([h * w for h, w in shapes]))
+    places = torch.cat([centres(h, w, torch.device("cpu")) for h, w in shapes]).T.contiguous()
     sizes = torch.tensor(shapes).flip(1).T.repeat_interleave(POINTS, 1).repeat(1, HEADS)[:, None]
-    first = (
-        torch.arange(HEADS)[:, None] * top + torch.tensor(tops).repeat_interleave(POINTS)
-    ) * pitch
-    tensors = (
-        positions,
-        level,
-        torch.cat(slots),
-        places[:2, :, None] * sizes + 0.5,
-        sizes + 1.0,
-        first.flatten().int(),
+    first_rows = torch.arange(HEADS)[:, None] * top + torch.tensor(tops).repeat_interleave(POINTS)
+    return Layout(
+        slot=torch.cat(slots),
+        centres=places[:, :, None] * sizes + 0.5,
+        limits=sizes + 1.0,
+        first=(first_rows * pitch).flatten().int(),
+        pitch=pitch,
+        cells=top * pitch,
     )
-    positions, level, slot, centres, limits, first = (tensor.to(device) for tensor in tensors)
-    return Layout(shapes, positions, level, slot, centres, limits, first, pitch, top * pitch)
 
 
 def _corner_weights(fractions: Tensor, attention: Tensor) -> list[Tensor]:
@@ -115,20 +102,37 @@ class _Sample(torch.autograd.Function):
 
 def _dots(table: Tensor, rows: Tensor, grad: Tensor, shifts: Sequence[int]) -> list[Tensor]:
     """For each corner, each sample's table row against its query's gradient: [Q, 12]."""
-    queries, samples = rows.shape
-    bags = torch.arange(queries + 1, device=rows.device, dtype=rows.dtype)[:-1]
+    form = _fused_dots if _fused_dots_work() else _plain_dots
     table, grad = table.float(), grad.float()
-    return [
-        torch.ops.aten._embedding_bag_per_sample_weights_backward(
-            grad, table[shift:], rows.flatten(), bags * samples, bags.repeat_interleave(samples), 0
-        ).view(rows.shape)
-        for shift in shifts
-    ]
+    return [form(table[shift:], rows, grad) for shift in shifts]
 
 
-def sample(values: Tensor, offsets: Tensor, attention: Tensor, grid: Layout) -> Tensor:
+def _plain_dots(table: Tensor, rows: Tensor, grad: Tensor) -> Tensor:
+    return (functional.embedding(rows, table) * grad[:, None]).sum(2)
+
+
+def _fused_dots(table: Tensor, rows: Tensor, grad: Tensor) -> Tensor:
+    bags = torch.arange(len(rows), dtype=rows.dtype)
+    starts, owners = bags * rows.shape[1], bags[:, None].expand_as(rows).flatten()
+    private = torch.ops.aten._embedding_bag_per_sample_weights_backward
+    return private(grad, table, rows.flatten(), starts, owners, 0).view(rows.shape)
+
+
+@functools.cache
+def _fused_dots_work() -> bool:
+    table = torch.arange(12.0).view(4, 3)
+    probe = table, torch.tensor([[3, 0], [1, 3]], dtype=torch.int32), table[:2] + 1
+    try:
+        return _fused_dots(*probe).equal(_plain_dots(*probe))
+    except Exception:  # A private operator may fail in any way.
+        return False
+
+
+def sample(
+    values: Tensor, offsets: Tensor, attention: Tensor, shapes: Sequence[tuple[int, int]]
+) -> Tensor:
     """`values` [B, N, D] at `offsets` [2, B, N, K] cells away, under `attention` [B, N, K]."""
-    batch, count, width = values.shape
+    (batch, count, width), grid = values.shape, _layout(tuple(shapes))
     heads = values.view(batch, count, HEADS, -1).transpose(1, 2)
     table = heads.new_zeros(batch, HEADS, grid.cells, width // HEADS).index_copy_(
         2, grid.slot, heads
@@ -147,32 +151,3 @@ def sample(values: Tensor, offsets: Tensor, attention: Tensor, grid: Layout) -> 
             grid.pitch,
         )
     return mixed.view(batch, count, width)
-
-
-class DeformableLayer(nn.Module):
-    """Tokens [B, N, D] attend to 12 points each, for each of 8 heads. Post-norm."""
-
-    def __init__(self, width: int, feedforward: int) -> None:
-        super().__init__()
-        samples = HEADS * LEVELS * POINTS
-        self.offsets = nn.Linear(width, 2 * samples)  # All x, then all y.
-        self.attention = nn.Linear(width, samples)
-        self.value = nn.Linear(width, width)
-        self.after = PostNorm(width, feedforward)
-        # As in Deformable DETR, each head starts 1 to 4 cells along a direction of its own.
-        angles = torch.arange(HEADS) * (2 * math.pi / HEADS)
-        directions = functional.normalize(torch.stack([angles.cos(), angles.sin()]), math.inf, 0)
-        reach = torch.arange(1.0, POINTS + 1).repeat(LEVELS)
-        self.offsets.bias.data = (directions[:, :, None] * reach).flatten()
-        for tensor in (self.offsets.weight, self.attention.weight, self.attention.bias):
-            nn.init.zeros_(tensor)
-
-    def forward(self, tokens: Tensor, positions: Tensor, grid: Layout) -> Tensor:
-        queries = tokens + positions.to(tokens.dtype)
-        offsets = self.offsets(queries).unflatten(2, (2, -1)).permute(2, 0, 1, 3)
-        offsets = offsets.to(torch.float32, memory_format=torch.contiguous_format)
-        # A softmax over so few values is five times as fast when spelled out.
-        scores = self.attention(queries).float().unflatten(2, (HEADS, -1))
-        powers = (scores - scores.detach().amax(-1, keepdim=True)).exp_()
-        attention = (powers / powers.sum(-1, keepdim=True)).flatten(2)
-        return self.after(tokens, sample(self.value(tokens), offsets, attention, grid))
