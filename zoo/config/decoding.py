@@ -6,11 +6,16 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from zoo.config.record import Record
 
+MAX_FIXATIONS = 1000
+Count = Annotated[int, Field(ge=1, le=MAX_FIXATIONS)]
+
 
 class Decoding(Record):
-    """How densities become a scanpath. The radius is in pixels of the model's input."""
+    """How densities become a scanpath. docs/predicting.md says what each setting means."""
 
-    max_fixations: Annotated[int, Field(ge=1, le=1000)] = 20
-    mask_radius: NonNegativeFloat = 0.0
-    stop: Literal["threshold", "sample"] = "threshold"
-    temperature: PositiveFloat = 1.0
+    mode: Literal["faithful", "typical"] = "faithful"
+    stop: Literal["length", "sample", "threshold"] = "length"
+    max_fixations: Count | None = None
+    greedy_fixations: Count | None = None
+    mask_radius: NonNegativeFloat = 0.0  # In pixels of the model's input.
+    temperature: PositiveFloat | None = None

@@ -1,24 +1,99 @@
-"""How time passes in a dataset's viewings."""
+"""How long a dataset's viewings are, and how time passes in them between fixations."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from zoo.config.record import Record
-from zoo.data.records import Case
+from zoo.data.records import Case, Scanpath
+
+SACCADE_MS = 50.0  # The gap between fixations, where the data cannot show it.
+LONGEST_LATENCY_MS = 2000.0  # A later first onset is on a clock that did not start with the image.
+LEVELS = (np.arange(20) + 0.5) / 20  # Quantiles, each of which stands for as many viewings.
+
+
+def lengths(cases: Sequence[Case]) -> dict[int, int]:
+    """How many scanpaths have each number of new fixations."""
+    counts = Counter(len(path.points) - 1 for case in cases for path in case.scanpaths)
+    return {length: count for length, count in sorted(counts.items()) if length}
 
 
 class Timing(Record):
-    seconds: float  # Of a viewing.
-    gap: float  # The mean milliseconds between two fixations, spent in saccades and blinks.
+    """Latencies and gaps are quantiles over viewings, in milliseconds."""
+
+    seconds: float  # Of a viewing. Where that was not fixed, nine in ten were no longer.
+    latencies: tuple[float, ...]  # From the image's onset to the first new fixation.
+    gaps: tuple[float, ...]  # A viewing's mean between fixations: saccades, blinks, lost gaze.
+    consistency: float  # The correlation between the log durations of one viewing.
 
     @classmethod
     def of(cls, cases: Sequence[Case], seconds: float | None) -> "Timing | None":
         """None for data with no durations. `seconds` is the dataset's own viewing time."""
-        timed = [p.durations for case in cases for p in case.scanpaths if p.durations is not None]
-        if not timed:
+        paths = [path for case in cases for path in case.scanpaths if len(_durations(path))]
+        if not paths:
             return None
-        filled = float(np.mean([np.nansum(durations) for durations in timed]))
-        count = float(np.mean([np.isfinite(durations).sum() for durations in timed]))
-        seconds = seconds or filled / 1000
-        return cls(seconds=seconds, gap=max(0.0, 1000 * seconds - filled) / max(count, 1))
+        typical = float(np.concatenate([_durations(path) for path in paths]).mean())
+        times = [_times(path, typical, seconds) for path in paths]
+        latencies, gaps, ends = np.array(times).T
+        return cls(
+            seconds=seconds or max(0.5, round(np.quantile(ends, 0.9) / 500) / 2),
+            latencies=_quantiles(latencies),
+            gaps=_quantiles(gaps),
+            consistency=_consistency([np.log(_durations(path)) for path in paths]),
+        )
+
+    def draw(self, rng: np.random.Generator) -> tuple[float, float]:
+        """One viewer's latency and gap."""
+        latency, gap = rng.integers([len(self.latencies), len(self.gaps)])
+        return self.latencies[latency], self.gaps[gap]
+
+
+class Times(NamedTuple):
+    latency: float
+    gap: float
+    end: float
+
+
+def _durations(path: Scanpath) -> np.ndarray:
+    """Those that are known, after the start."""
+    values = np.empty(0) if path.durations is None else path.durations[1:]
+    return values[values > 0]
+
+
+def _times(path: Scanpath, typical: float, seconds: float | None) -> Times:
+    durations, count = _durations(path), len(path.points) - 1
+    latency, mean, gap = _latency(path, typical), float(durations.mean()), math.nan
+    if seconds:  # On average, time runs out half way from one onset to the next.
+        gap = (1000 * seconds - latency) / (count - 0.5) - mean
+    elif path.onsets is not None and count > 1:
+        fixating = mean * count - durations[-1]
+        gap = (path.onsets[-1] - path.onsets[1] - fixating) / (count - 1)
+    gap = max(0.0, gap) if math.isfinite(gap) else SACCADE_MS
+    return Times(latency, gap, latency + count * (mean + gap) - gap)
+
+
+def _latency(path: Scanpath, typical: float) -> float:
+    """From the onsets, or else a `typical` fixation: the start's own may have begun on a cross."""
+    if path.onsets is not None:
+        latency = float(path.onsets[1] - np.fmax(path.onsets[0], 0))
+        if 0 < latency < LONGEST_LATENCY_MS:
+            return latency
+    return typical + SACCADE_MS
+
+
+def _quantiles(values: np.ndarray) -> tuple[float, ...]:
+    quantiles = np.quantile(values, LEVELS).round(1).tolist()
+    return tuple(quantiles if quantiles[0] < quantiles[-1] else quantiles[:1])
+
+
+def _consistency(viewings: Sequence[np.ndarray]) -> float:
+    """The mean product of two standard scores from one viewing."""
+    everything = np.concatenate(viewings)
+    centred = [values - everything.mean() for values in viewings]
+    products = sum(values.sum() ** 2 - (values**2).sum() for values in centred)
+    pairs = sum(len(values) * (len(values) - 1) for values in centred)
+    scale = pairs * everything.var()
+    return round(float(np.clip(products / scale, 0, 0.9)), 3) if scale > 0 else 0.0

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from zoo.checkpoints.records import Checkpoint
-from zoo.data.images import ImageLike, identity, image_size, model_input
+from zoo.data.images import ImageLike, digest, image_size, model_input
 from zoo.data.records import DEFAULT_TASK, clean_task
 from zoo.density import Density
 from zoo.errors import ZooError, listing
@@ -110,7 +110,7 @@ class Predictor:
 
     @torch.no_grad()
     def _scene(self, image: ImageLike, branch: str) -> Scene:
-        key, last = identity(image), self._last
+        key, last = digest(image), self._last
         with self.compute.autocast():
             if last is None or last.identity != key:
                 size = image_size(image)

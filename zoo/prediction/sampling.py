@@ -63,9 +63,9 @@ def decode(
         active = list(range(first, min(len(paths), first + PATHS_AT_ONCE)))
         streams = {i: np.random.default_rng([*seed, i]) for i in active if seed is not None}
         fields: dict[int, Field] = {}
-        for _ in range(rules.max_fixations):
+        for _ in range(rules.max_fixations or 20):
             weights, stops = step([paths[i] for i in active])
-            if streams and rules.temperature != 1:
+            if streams and rules.temperature:
                 weights = weights.astype(np.float64) ** (1 / rules.temperature)
             zoom = max(1, round(input_width / weights.shape[2]))
             scale = np.divide(size, np.multiply(weights.shape[:0:-1], zoom))

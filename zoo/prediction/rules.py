@@ -1,0 +1,115 @@
+"""How one call samples: from the branch's settings, the caller's, and the training data."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from zoo.checkpoints.records import Source, Training
+from zoo.config.decoding import MAX_FIXATIONS, Decoding
+from zoo.config.record import parse
+from zoo.data.timing import Timing
+from zoo.model.network import Branch
+
+DEFAULT_SECONDS = 3.0
+UNKNOWN_LIMIT = 20  # New fixations, where nothing says how long the data's scanpaths were.
+TYPICAL_TEMPERATURE = 0.5
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A path ends at whichever comes first: `limit`, its drawn length, its stop, or `seconds`."""
+
+    limit: int
+    greedy: bool = False
+    temperature: float = 1.0
+    mask_radius: float = 0.0
+    stop: str | None = None  # How the stop output is read: `sample` or `threshold`.
+    stop_bias: float = 0.0  # Added to the stop logit.
+    lengths: Mapping[int, int] = field(default_factory=dict)  # As `Source.lengths`.
+    timings: tuple[Timing, ...] = ()  # With none, fixations have no times.
+    seconds: float | None = None
+
+    @classmethod
+    def of(
+        cls,
+        branch: Branch,
+        training: Training | None,
+        dataset: str | None = None,
+        seconds: float | None = None,
+        changes: Mapping[str, object] | None = None,
+        greedy: bool = False,
+    ) -> "Rules":
+        """With no `seconds`, or no durations, paths are as long as the training data's."""
+        changes = changes or {}
+        decoding = _decoding(branch.spec.scanpath, changes)
+        usual = TYPICAL_TEMPERATURE if decoding.mode == "typical" else 1.0
+        limit = decoding.max_fixations or UNKNOWN_LIMIT
+        rules = cls(limit, greedy, decoding.temperature or usual, decoding.mask_radius)
+        if training is None:
+            return rules
+        sources = sources_for(branch, training, dataset)
+        rules = replace(rules, timings=timings_for(branch, training, dataset))
+        modal = greedy or decoding.mode == "typical"
+        if decoding.stop == "length" and not modal and seconds is None and len(sources) > 1:
+            seconds = default_seconds(rules.timings)  # No one dataset's length applies.
+        if training.stops and (decoding.stop != "length" or not (seconds and rules.timings)):
+            rules = rules._stopping(branch, training, "threshold" if modal else decoding.stop)
+        if seconds and rules.timings:
+            return replace(rules, limit=decoding.max_fixations or MAX_FIXATIONS, seconds=seconds)
+        if not training.stops:
+            fixed = decoding.max_fixations if changes.get("max_fixations") else None
+            return replace(rules, limit=fixed or training.median_length)
+        return rules._as_long_as(sources, decoding, training.median_length)
+
+    def _stopping(self, branch: Branch, training: Training, stop: str) -> "Rules":
+        if stop == "threshold":
+            return replace(self, stop=stop)
+        # A loss that balances stops weighs each as much as all the other states of its scanpath.
+        weight = max(1, training.median_length) if branch.loss.balance_stops else 1
+        return replace(self, stop="sample", stop_bias=-math.log(weight))
+
+    def _as_long_as(self, sources: Sequence[Source], decoding: Decoding, median: int) -> "Rules":
+        lengths = sum((Counter(source.lengths) for source in sources), Counter[int]())
+        most = decoding.max_fixations or (decoding.greedy_fixations if self.greedy else None)
+        if decoding.stop == "length" and self.stop == "threshold":
+            return replace(self, limit=most or median)
+        limit = most or min(max(lengths, default=max(UNKNOWN_LIMIT, 2 * median)), MAX_FIXATIONS)
+        if decoding.stop == "length" and lengths:
+            return replace(self, limit=limit, stop=None, lengths=lengths)
+        return replace(self, limit=limit)
+
+
+def _decoding(stored: Decoding, changes: Mapping[str, object]) -> Decoding:
+    """A mode that the caller names also replaces the stored settings that would undo it."""
+    usual = dict(stored)
+    if "mode" in changes:
+        usual["temperature"] = None
+        usual["stop"] = "length" if stored.stop == "threshold" else stored.stop
+    return parse(Decoding, usual | dict(changes), "the scanpath settings")
+
+
+def sources_for(branch: Branch, training: Training, dataset: str | None) -> list[Source]:
+    """The datasets whose viewers a setting stands for."""
+    if own := training.source(dataset):
+        return [own]
+    last = training.sources[-1]
+    if last.name not in branch.spec.datasets:
+        return [last]
+    return [source for name in branch.spec.datasets if (source := training.source(name))]
+
+
+def timings_for(branch: Branch, training: Training, dataset: str | None) -> tuple[Timing, ...]:
+    """Those of the setting's datasets, or if they have none, those that taught the durations."""
+    if "duration" not in training.outputs:
+        return ()
+    own = [source.timing for source in sources_for(branch, training, dataset) if source.timing]
+    return tuple(own or [source.timing for source in training.sources if source.timing])
+
+
+def longest_seconds(timings: Sequence[Timing]) -> float:
+    return max((timing.seconds for timing in timings), default=0.0)
+
+
+def default_seconds(timings: Sequence[Timing]) -> float | None:
+    return min(DEFAULT_SECONDS, longest_seconds(timings)) or None

@@ -1,0 +1,189 @@
+"""From next-fixation densities to whole viewings and their heatmaps."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from zoo.batch import send
+from zoo.data.images import Size
+from zoo.prediction import choosing
+from zoo.prediction.choosing import Mask, floats
+from zoo.prediction.clock import Clock
+from zoo.prediction.rules import Rules
+from zoo.prediction.scenes import Answers, Question
+
+PATHS_AT_ONCE = 128
+GREEDY_RADIUS = 1 / 16  # Of the image's width: about two degrees. Unmasked, a peak is never left.
+BIN_MS, MOST_BINS = 100, 100  # Densities are summed in bins of time.
+
+
+class Askable(Protocol):
+    """A `Scene`, or anything else that gives densities."""
+
+    @property
+    def sizes(self) -> Sequence[Size]: ...
+    @property
+    def input_size(self) -> Size: ...
+    def ask(self, questions: Sequence[Question]) -> Answers: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Viewing:
+    """One simulated viewer's fixations, the start included."""
+
+    points: np.ndarray  # [n, 2] pixels
+    onsets: np.ndarray | None = None  # [n] milliseconds
+    durations: np.ndarray | None = None  # [n] milliseconds
+
+
+class Heat:
+    """The densities that fixations were drawn from, summed by image, task and onset."""
+
+    def __init__(self, questions: Sequence[Question], seconds: float | None) -> None:
+        pairs = dict.fromkeys((question.image, question.task) for question in questions)
+        self.pairs = {pair: index for index, pair in enumerate(pairs)}
+        self.width = max(BIN_MS, 1000 * seconds / MOST_BINS) if seconds else math.inf
+        self.bins = math.ceil(1000 * seconds / self.width) if seconds else 1
+        self.sums = torch.empty(0)  # [pairs × bins + 1, h, w]. The last takes what is not counted.
+
+    def add(
+        self, questions: Sequence[Question], onsets: np.ndarray, counted: np.ndarray, maps: Tensor
+    ) -> None:
+        spare = len(self.pairs) * self.bins
+        if not len(self.sums):
+            self.sums = maps.new_zeros((spare + 1, *maps.shape[1:]))
+        pairs = np.array([self.pairs[question.image, question.task] for question in questions])
+        rows = np.where(counted, pairs * self.bins + onsets // self.width, spare)
+        self.sums.index_add_(0, send(torch.from_numpy(rows).long(), maps.device), maps)
+
+    def of(self, task: str, image: int, seconds: float | None) -> Tensor:
+        first = self.pairs[image, task] * self.bins
+        bins = self.sums[first : first + self.bins]
+        if seconds is not None:
+            shares = (1000 * seconds / self.width - np.arange(self.bins)).clip(0, 1)
+            bins = bins * floats(shares, bins)[:, None, None]
+        return bins.sum(0)
+
+
+@dataclass(frozen=True)
+class Sampled:
+    viewings: list[Viewing]
+    heat: Heat
+
+    def heatmap(self, task: str, image: int = 0, seconds: float | None = None) -> Tensor:
+        """[h, w], summing to 1: the mean density of the fixations after the start.
+
+        `seconds` keeps the earlier ones only. Where there are none it is uniform.
+        """
+        total = self.heat.of(task, image, seconds) + 1e-20
+        return total / total.sum()
+
+
+@torch.no_grad()
+def sample(
+    scene: Askable, starts: Sequence[Question], seeds: Sequence[Sequence[int]], rules: Rules
+) -> Sampled:
+    """A viewing from each of `starts`, whose history is the starting fixation.
+
+    Each has a random stream of its own, so it does not depend on what is sampled beside it.
+    """
+    heat, viewings = Heat(starts, rules.seconds), []
+    for first in range(0, len(starts), PATHS_AT_ONCE):
+        some = slice(first, first + PATHS_AT_ONCE)
+        viewings += Paths(scene, starts[some], seeds[some], rules).finish(heat)
+    return Sampled(viewings, heat)
+
+
+class Paths:
+    """Scanpaths that grow side by side. Only their points and times come back to the host."""
+
+    def __init__(
+        self,
+        scene: Askable,
+        starts: Sequence[Question],
+        seeds: Sequence[Sequence[int]],
+        rules: Rules,
+    ) -> None:
+        self.scene, self.starts, self.rules = scene, starts, rules
+        self.streams = [np.random.default_rng(list(seed)) for seed in seeds]
+        self.clock = Clock(rules.timings, seeds, rules.limit) if rules.timings else None
+        self.limits = _limits(rules, self.streams)
+        self.sizes = np.array([scene.sizes[start.image] for start in starts])
+        self.points = np.zeros((len(starts), rules.limit + 1, 2))
+        self.points[:, 0] = [start.history[0] for start in starts]
+        self.counts = np.ones(len(starts), int)
+        self.mask: Mask | None = None
+
+    def finish(self, heat: Heat) -> list[Viewing]:
+        active, count = np.arange(len(self.starts)), 1
+        while len(active):
+            active, count = self._step(active, count, heat), count + 1
+            if self.clock is None:  # Otherwise one more answer gives the last duration.
+                active = active[count <= self.limits[active]]
+        times = (self.clock.onsets, self.clock.durations) if self.clock else ()
+        return [
+            Viewing(*(values[path, :count].copy() for values in (self.points, *times)))
+            for path, count in enumerate(self.counts)
+        ]
+
+    def _step(self, active: np.ndarray, count: int, heat: Heat) -> np.ndarray:
+        """Extend the `active` paths, which have `count` fixations. Returns those that grew."""
+        questions = [
+            Question(self.starts[path].task, self.points[path, :count], self.starts[path].image)
+            for path in active
+        ]
+        answers, rules = self.scene.ask(questions), self.rules
+        uniform = np.array([self.streams[path].random(3) for path in active])
+        going, onsets = count <= self.limits[active], np.zeros(len(active))
+        if self.clock:
+            onsets = self.clock.advance(active, count - 1, answers.named["duration"])
+            going &= onsets < 1000 * (rules.seconds or math.inf)
+        if rules.stop:
+            stop = (answers.named["stop"] + rules.stop_bias).sigmoid().cpu().numpy()
+            going &= stop <= (uniform[:, 2] if rules.stop == "sample" else 0.5)
+        points, chances = self._choose(active, count, answers.log_weights, uniform)
+        going &= np.isfinite(points[:, 0])
+        heat.add(questions, onsets, going, chances)
+        if going.any():
+            self.points[active[going], count] = points[going]
+            self.counts[active[going]] += 1
+        return active[going]
+
+    def _choose(
+        self, active: np.ndarray, count: int, logs: Tensor, uniform: np.ndarray
+    ) -> tuple[np.ndarray, Tensor]:
+        """The next points, NaN where no pixel is open, and the densities that gave them."""
+        rules, paths = self.rules, send(torch.from_numpy(active), logs.device)
+        zoom = max(1, round(self.scene.input_size[0] / logs.shape[2]))
+        scale = self.sizes[active] / (logs.shape[2] * zoom, logs.shape[1] * zoom)
+        radius = rules.mask_radius or (GREEDY_RADIUS * logs.shape[2] * zoom if rules.greedy else 0)
+        shares, draws = None, floats(uniform, logs)
+        if radius:
+            self.mask = self.mask or Mask(logs, len(self.starts), zoom, radius)
+            self.mask.close(paths, floats(self.points[active, count - 1] / scale, logs))
+            shares = self.mask.log_shares[paths]
+        chances = choosing.probabilities(logs, rules.temperature, shares)
+        if rules.greedy:
+            cells, draws = choosing.best_cells(logs, shares), torch.zeros_like(draws)
+        else:
+            cells = choosing.drawn_cells(chances, draws[:, 0])
+        inner = self.mask.open[paths, *cells] if self.mask else logs.new_ones(len(logs), zoom, zoom)
+        pixels = choosing.pixels_in(*cells, inner, draws[:, 1]).float()
+        pixels = pixels.masked_fill(chances[:, :1, 0].isnan(), math.nan)
+        return pixels.cpu().numpy() * scale, chances
+
+
+def _limits(rules: Rules, streams: Sequence[np.random.Generator]) -> np.ndarray:
+    """The most new fixations of each path."""
+    if not rules.lengths:
+        return np.full(len(streams), rules.limit)
+    lengths, counts = np.array(sorted(rules.lengths.items())).T
+    drawn = np.searchsorted(
+        counts.cumsum(), [rng.integers(counts.sum()) for rng in streams], "right"
+    )
+    return np.minimum(lengths[drawn], rules.limit)

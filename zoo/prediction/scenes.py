@@ -1,0 +1,190 @@
+"""The one path from images to a `Scene`, which can be asked about any task and history."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import groupby, islice
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from zoo.batch import Output, States, send
+from zoo.data.images import ImageLike, Picture, Size
+from zoo.data.records import Stimulus
+from zoo.errors import NotFinite
+from zoo.interfaces import Features
+from zoo.model.network import Branch
+from zoo.runtime.compute import Compute
+from zoo.runtime.features import FeatureSource, Loaded
+from zoo.runtime.loading import ahead
+
+# A CPU is fastest on what fits its caches. Other devices take the second figure.
+STATES_AT_ONCE = {"cpu": 64, "other": 256}
+IMAGES_AT_ONCE = {"cpu": 1, "other": 16}
+FLOOR = 1e-20  # The least probability of a cell, so that no logarithm is infinite.
+
+
+def at_once(sizes: Mapping[str, int], device: torch.device) -> int:
+    return sizes.get(device.type, sizes["other"])
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    task: str
+    history: np.ndarray  # [n, 2] pixels, the starting fixation first
+    image: int = 0  # Which of the scene's images.
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A row for each question, on the device."""
+
+    logits: Tensor  # [S, h, w]
+    log_weights: Tensor  # [S, h, w] the log density, but for a constant
+    named: Mapping[str, Tensor] = field(default_factory=dict)  # As `Output.named`.
+
+    @cached_property
+    def log_density(self) -> Tensor:
+        """[S, h, w] the log probability of each cell."""
+        return log_density(self.log_weights)
+
+
+def log_density(log_weights: Tensor) -> Tensor:
+    logs = log_weights.flatten(1).log_softmax(1).view_as(log_weights)
+    return logs.clamp(min=math.log(FLOOR))
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Images of one input size, as one branch has prepared them."""
+
+    branch: Branch
+    prepared: Any
+    compute: Compute
+    sizes: tuple[Size, ...]
+    input_size: Size
+    dataset: int = 0  # As `Branch.dataset_index`.
+    start: tuple[float, float] | None = None  # As `States.start`.
+
+    def centre(self, image: int = 0) -> np.ndarray:
+        return np.divide(self.sizes[image], 2)
+
+    @torch.no_grad()
+    def ask(self, questions: Sequence[Question]) -> Answers:
+        """Questions that the branch cannot tell apart run once."""
+        keys = [self._key(question) for question in questions]
+        # Neighbours then share their maps and the length of their histories.
+        distinct = dict(sorted(zip(keys, questions, strict=True), key=lambda item: item[0][:3]))
+        asked = list(distinct.values())
+        calls = math.ceil(len(asked) / at_once(STATES_AT_ONCE, self.compute.device))
+        size = math.ceil(len(asked) / calls)
+        outputs = [self._output(asked[i : i + size]) for i in range(0, len(asked), size)]
+        rank = {key: row for row, key in enumerate(distinct)}
+        joined = partial(_joined, order=[rank[key] for key in keys])
+        logits = joined([output.logits for output in outputs])
+        log_weights = self.branch.log_weights(logits, self.dataset)
+        if not log_weights.amax((1, 2)).isfinite().all():
+            raise NotFinite(
+                "The model's output is not finite: its weights are damaged or diverged."
+            )
+        named = {name: joined([o.named[name] for o in outputs]) for name in outputs[0].named}
+        return Answers(logits, log_weights, named)
+
+    def _key(self, question: Question) -> tuple[int, str, int, bytes]:
+        remembers = self.branch.fusion.memory > 0
+        count = len(question.history) if remembers or self.branch.decoder.stops else 0
+        return question.image, question.task, count, question.history.tobytes() * remembers
+
+    def _output(self, questions: Sequence[Question]) -> Output:
+        count, device = len(questions), self.compute.device
+        states = States.of(
+            [question.image for question in questions],
+            [question.task for question in questions],
+            [question.history / self.sizes[question.image] for question in questions],
+            self.branch.fusion.memory,
+            device,
+            [self.dataset] * count,
+            self.compute.fixed_shapes,
+        )
+        if self.start is not None:
+            states = replace(states, start=send(torch.tensor(self.start), device))
+        with self.compute.autocast():
+            output = self.branch(self.prepared, states)
+        named = {name: values[:count] for name, values in output.named.items()}
+        return Output(output.logits[:count], further=named)
+
+
+def _joined(parts: Sequence[Tensor], order: list[int]) -> Tensor:
+    rows = parts[0] if len(parts) == 1 else torch.cat(list(parts))
+    in_order = order == list(range(len(order)))
+    return rows if in_order else rows.index_select(0, send(torch.tensor(order), rows.device))
+
+
+@dataclass(frozen=True)
+class Opened:
+    """One image, read by the host."""
+
+    size: Size
+    input_size: Size
+    loaded: Loaded
+
+    @classmethod
+    def of(cls, source: FeatureSource, image: ImageLike | Picture | Stimulus) -> "Opened":
+        """Any thread may run this ahead."""
+        if isinstance(image, Stimulus):
+            image = Picture(image.path, image.size, image.digest)
+        elif not isinstance(image, Picture):
+            image = Picture.of(image)
+        seen = source.model.input_size(image.size)
+        return cls(image.size, seen, source.load_image(image.content, image.digest, seen))
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Images of one input size, after the stages that all of a source's branches share."""
+
+    source: FeatureSource
+    features: Features
+    sizes: tuple[Size, ...]
+    input_size: Size
+    prepared: dict[str | None, Any] = field(default_factory=dict)  # By branch, once asked for.
+
+    @classmethod
+    @torch.no_grad()
+    def of(cls, source: FeatureSource, images: Sequence[Opened]) -> "Encoded":
+        features = source.features([image.loaded for image in images])
+        return cls(source, features, tuple(image.size for image in images), images[0].input_size)
+
+    @torch.no_grad()
+    def scene(self, branch: str | None = None, dataset: str | None = None) -> Scene:
+        """`dataset` is one that the branch knows, or None for the neutral setting."""
+        source = self.source
+        tail = source.branch if branch is None else source.model.branch(branch)
+        setting = tail.dataset_index(dataset)
+        if branch not in self.prepared:
+            self.prepared[branch] = source.prepare(self.features, branch)
+        prepared = self.prepared[branch]
+        return Scene(tail, prepared, source.compute, self.sizes, self.input_size, setting)
+
+
+def batches(images: Iterable[Opened], device: torch.device) -> Iterator[list[Opened]]:
+    """Neighbours of one input size, as many as the device takes at once."""
+    for _, alike in groupby(images, lambda image: image.input_size):
+        while batch := list(islice(alike, at_once(IMAGES_AT_ONCE, device))):
+            yield batch
+
+
+def scenes(
+    source: FeatureSource,
+    images: Iterable[ImageLike | Picture | Stimulus],
+    dataset: str | None = None,
+    branch: str | None = None,
+) -> Iterator[Scene]:
+    """Scenes that hold `images` in order, read ahead. `branch` is for a source that has several."""
+    device = source.compute.device
+    opened = ahead(partial(Opened.of, source), images, 2 * at_once(IMAGES_AT_ONCE, device))
+    for batch in batches(opened, device):
+        yield Encoded.of(source, batch).scene(branch, dataset)
