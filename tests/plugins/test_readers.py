@@ -8,6 +8,7 @@ import pytest
 from scipy.io import savemat
 
 from helpers import ROOT, cli, document, own_dataset, picture, refusal
+from zoo.data.records import clean_task
 from zoo.data.sources import open_dataset
 
 
@@ -16,7 +17,9 @@ from zoo.data.sources import open_dataset
     [
         ("albayrak", (492, 0, 0, 1968, 4), (344, 74, 74)),
         ("osie", (700, 10_500, 98_321, 0, 1), (501, 99, 100)),
-        ("interiors", (134, 7313, 43_346, 0, 1), (94, 13, 27)),
+        ("interiors", (134, 7313, 43_346, 0, 1), (95, 12, 27)),
+        ("eyecrowd", (500, 7997, 126_348, 0, 1), (347, 75, 78)),
+        ("scene", (500, 5948, 43_894, 0, 1), (350, 75, 75)),
     ],
 )
 def test_the_real_datasets_have_their_published_counts(real_data, name, counts, parts):
@@ -31,102 +34,122 @@ def test_the_real_datasets_have_their_published_counts(real_data, name, counts, 
     assert Path(found["picture"]).is_file()
 
 
-def test_osie_is_one_based_and_starts_at_the_centre():
-    picture("osie/stimuli/1.jpg"), Path("osie/eye").mkdir()
-    subjects = np.array(
-        [{"fix_x": [1.0, 80.0], "fix_y": [1.0, 60.0]}, {"fix_x": 5.0, "fix_y": 7.0}]
-    )
-    savemat(
-        "osie/eye/fixations.mat", {"fixations": np.array([{"img": "1.jpg", "subjects": subjects}])}
-    )
-    [case] = open_dataset("osie").cases
-    assert [path.points.tolist() for path in case.scanpaths] == [
-        [[40, 30], [0, 0], [79, 59]],
-        [[40, 30], [4, 6]],
+@pytest.mark.parametrize(
+    ("image", "name", "seconds"), [("1001.jpg", "osie", 3), ("001.jpg", "eyecrowd", 5)]
+)
+def test_osie_and_eyecrowd_are_one_based_and_start_at_the_centre(image, name, seconds):
+    picture(f"set/stimuli/{image}"), Path("set/eye").mkdir()
+    subjects = [
+        {"fix_x": [1.0, 99.0, 80.0], "fix_y": [1.0, 5.0, 60.0], "fix_duration": [100, 150, 200]},
+        {"fix_x": 5.0, "fix_y": 7.0, "fix_duration": 300},
     ]
+    fixations = np.array([{"img": image, "subjects": np.array(subjects)}])
+    savemat("set/eye/fixations.mat", {"fixations": fixations})
+    dataset = open_dataset("set")
+    first, second = dataset.cases[0].scanpaths
+    assert (dataset.name, dataset.seconds, dataset.off_image) == (name, seconds, {"1": 1})
+    assert first.points.tolist() == [[40, 30], [0, 0], [79, 59]]
+    assert second.points.tolist() == [[40, 30], [4, 6]]
+    np.testing.assert_array_equal(first.durations, [np.nan, 100, 200])
 
 
-def test_visions_boxes_are_rows_first_and_cut_off_trials_do_not_end():
-    picture("set/images/a.jpg"), Path("set/human_scanpaths").mkdir()
+def test_scene_has_rows_of_y_and_x_and_seconds():
+    picture("set/stimuli/002.jpg", seed=2), picture("set/stimuli/001.jpg"), Path("set/tidy").mkdir()
+    grid = np.empty((2, 2), object)
+    grid[0] = np.array([[10, 70, 0.25, 0.134]]), np.empty((0, 0))
+    grid[1] = np.array([[5, 6, 0.1, 0.2], [7, 8, 0.4, 0.3]]), np.array([[1, 2, 0, 1]])
+    savemat("set/tidy/fixations.mat", {"fixations": grid})
+    dataset = open_dataset("set")
+    [path] = dataset.cases[0].scanpaths
+    assert (dataset.name, dataset.seconds) == ("scene", 3)
+    assert dataset.dropped == {"scanpath with no fixations": 1}
+    assert path.points.tolist() == [[40, 30], [70, 10]]
+    assert (path.onsets[1], path.durations[1]) == (250, 134)
+    assert [len(path.points) for path in dataset.cases[1].scanpaths] == [3, 2]
+
+    Path("set/stimuli/001.jpg").unlink()
+    assert "matched by their order" in refusal("data", "check", "set")
+    Path("set/tidy/fixations.mat").write_text("cut off")
+    assert "published form" in refusal("data", "check", "set")
+
+
+def write_visions(**changes):
+    picture("set/images/a.jpg"), picture("set/images/b.jpg", seed=1)
+    Path("set/human_scanpaths").mkdir()
     Path("set/dataset_info.json").write_text(json.dumps({"dataset_name": "Some Dataset"}), "utf-16")
     record = {
         "subject": "01",
-        "image_width": 80,
-        "image_height": 60,
+        "image_width": 160,
+        "image_height": 120,
+        "receptive_width": 8,
         "target_found": False,
-        "target_bbox": [1, 2, 11, 22],
-        "X": [5, 6, 7],
+        "target_bbox": [2, 4, 22, 44],
+        "target_object": "TBD",
+        "X": [5, 6],
         "Y": [8, 9],
-        "T": [1],
+        "T": [100, 200],
     }
-    Path("set/human_scanpaths/subj01_scanpaths.json").write_text(json.dumps({"a.jpg": record}))
-    [case] = open_dataset("set").cases
+    records = {"a.jpg": record | changes, "b.jpg": record | {"target_object": "Clock"}}
+    Path("set/human_scanpaths/subj01_scanpaths.json").write_text(json.dumps(records))
+
+
+def test_visions_boxes_are_rows_first_and_cut_off_trials_do_not_end():
+    write_visions(X=[5, 6, 7], T=[1])
+    dataset = open_dataset("set")
+    odd, case = dataset.cases
     assert (case.task, case.target, case.scanpaths[0].ended) == ("search", (2, 1, 22, 11), False)
-    assert document("data", "check", "set")["dropped"] == {"x and y of unequal length": 1}
+    assert case.on_target(np.array([[24, 13], [24.5, 13]])).tolist() == [True, False]
+    assert case.scanpaths[0].durations.tolist() == [100, 200]
+    assert odd.scanpaths[0].durations is None
+    assert list(dataset.dropped.values()) == [1, 1]
 
 
-def write_coco(points=1.0, boxes=1.0, size=(1680, 1050)):
-    def trial(name, task, xs, condition="present", split="train"):
-        box = [boxes * value for value in (1000, 500, 200, 100)]
-        place = {"X": [points * x for x in xs], "Y": [points * 525] * len(xs), "bbox": box}
-        return {
-            "name": name,
-            "subject": 1,
-            "task": task,
-            "condition": condition,
-            "split": split,
-            **place,
-        }
-
-    for seed, name in ((0, "stop_sign/a.jpg"), (0, "cup/a.jpg"), (1, "cup/b.jpg")):
-        picture(f"coco/images/{name}", size, seed)
-    lists = {
-        "coco_search18_fixations_TP_train_split1": [
-            trial("a.jpg", "stop sign", [840, 300, 1100, 200]),
-            trial("a.jpg", "stop sign", [840, 100]),
-        ],
-        "coco_search18_fixations_TP_validation_split1": [
-            trial("a.jpg", "cup", [840, 1050], split="valid"),
-            trial("b.jpg", "cup", [840, 20], "absent", "valid"),
-        ],
-        "coco_search18_fixations_TP_train_split2": [trial("a.jpg", "stop sign", [840, 1100])],
-        "COCOFreeView_fixations_trainval": [trial("b.jpg", "cup", [840, 10, 1100, 20], "freeview")],
-    }
-    for name, records in lists.items():
-        Path(f"coco/{name}.json").write_text(json.dumps(records))
+def test_a_set_of_a_folder_is_asked_for_by_name():
+    write_visions()
+    found = document("data", "check", "set:named")
+    assert (found["name"], found["images"], found["task_names"]) == ("some-named", 1, ["clock"])
+    assert "Did you mean 'named'" in refusal("data", "check", "set:names")
 
 
 @pytest.mark.parametrize(
-    ("points", "boxes", "size"),
-    [(1, 1, (1680, 1050)), (512 / 1680, 1, (512, 320)), (512 / 1680, 512 / 1680, (1680, 1050))],
+    ("box", "message"),
+    [
+        ([22, 4, 2, 44], "height must be above 0"),
+        ([2, 4, 22, 4], "width must be above 0"),
+        ([2, 170, 22, 190], "off its image"),
+        ([-30, 4, -10, 44], "off its image"),
+    ],
 )
-def test_coco_as_published_and_as_rescaled(points, boxes, size):
-    write_coco(points, boxes, size)
-    dataset, scale = open_dataset("coco", "search"), size[0] / 1680
-    cases = {(case.stimulus.name, case.task): case for case in dataset.cases}
-    [path] = cases["stop_sign/a.jpg", "stop sign"].scanpaths
-    np.testing.assert_allclose(path.points[:, 0], scale * np.array([840, 300, 1100]))
-    np.testing.assert_allclose(
-        cases["cup/a.jpg", "cup"].target, scale * np.array([1000, 500, 1200, 600])
-    )
-    assert cases["cup/b.jpg", "cup"].target is None
-    assert dataset.dropped == {"trial that never reached its target": 1}
-    [free] = open_dataset("coco", "freeview").cases
-    assert (free.task, len(free.scanpaths[0].points)) == ("free viewing", 4)
+def test_a_target_that_cannot_be_found_is_refused_whatever_the_reader(box, message):
+    write_visions(target_bbox=box)
+    assert all(words in refusal("data", "check", "set") for words in ("a.jpg", message))
 
 
-def test_coco_with_an_unknown_condition_is_refused():
-    write_coco()
-    file = Path("coco/coco_search18_fixations_TP_train_split1.json")
-    file.write_text(file.read_text().replace("present", "presnt"))
-    assert "'presnt'" in refusal("data", "check", "coco")
+def test_interiors_targets_are_found_when_its_owners_say_so(real_data):
+    cases = open_dataset(real_data / "interiors").cases
+    paths = [(case, path) for case in cases for path in case.scanpaths]
+    assert all(case.on_target(path.points[1:]).any() == path.ended for case, path in paths)
+    assert len(open_dataset(real_data / "interiors:named").cases) == 46
 
 
-def test_an_image_in_two_parts_is_reported_and_kept_out_of_the_later():
-    write_coco()
-    found = document("data", "check", "coco")
-    assert found["shared_between_parts"] == ["cup/a.jpg", "stop_sign/a.jpg"]
-    assert found["parts"] == {"train": 2, "val": 1, "test": 0}
+@pytest.mark.parametrize("name", ["dataset_info.json", "fixations.json", "coco_gaze.json"])
+def test_no_built_in_reader_claims_another_formats_json(name):
+    Path("other").mkdir()
+    Path("other", name).write_text(json.dumps([{"name": "a.jpg", "gaze": [[1, 2]]}]))
+    for path in ("other", f"other/{name}"):
+        assert "No reader knows" in refusal("data", "check", path)
+
+
+def test_generated_viewers_have_durations_that_depend_on_what_they_see(scenes):
+    paths = [path for case in open_dataset(scenes["search"]).cases for path in case.scanpaths]
+    starts = [path.durations[0] for path in paths]
+    assert 170 < np.median(starts) < 190 < np.median([path.durations[1] for path in paths]) - 100
+
+
+def test_a_task_loses_what_a_terminal_would_act_on():
+    typed = "\x1b]0;title\x07\x1b[31mCount\x1b[0m\tthe\x00 \u202epeople\x9b\udcff\n"
+    assert clean_task(typed) == "count the people"
+    assert clean_task("می\u200cخواهم") == "می\u200cخواهم"
 
 
 CLEAN = (

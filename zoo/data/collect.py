@@ -142,11 +142,11 @@ def collect(
     seconds: float | None = None,
 ) -> Dataset:
     """A checked dataset. `labels` is a folder of `<image's stem>.png`."""
-    counts = Counter(dropped or {})
+    counts, off_image = Counter(dropped or {}), Counter[str]()
     stimuli = _stimuli(images, [*(t.image for t in trials), *(m.image for m in maps)], labels)
     task_of = functools.cache(clean_task)
     fields: dict[tuple[Stimulus, str], dict[str, Any]] = defaultdict(lambda: {"scanpaths": []})
-    for trial, scanpath in _scanpaths(trials, stimuli, counts):
+    for trial, scanpath in _scanpaths(trials, stimuli, counts, off_image):
         case = fields[stimuli[trial.image], task_of(trial.task)]
         case["scanpaths"].append(scanpath)
         if trial.target and "target" not in case:
@@ -166,7 +166,9 @@ def collect(
     if not cases:
         why = listing(f"{reason} ({n})" for reason, n in (+counts).items())
         raise ZooError(f"The dataset '{name}' has no usable fixations or maps. Dropped: {why}.")
-    return Dataset(name, tuple(cases), +counts, tuple(parts), credit, simulated, seconds)
+    return Dataset(
+        name, tuple(cases), +counts, tuple(parts), credit, simulated, seconds, +off_image
+    )
 
 
 def _target(box: Box, trial: Trial, stimulus: Stimulus) -> dict[str, Any]:
@@ -198,7 +200,10 @@ def _stimuli(images: ImageFolder, names: Iterable[str], labels: Path | None) -> 
 
 
 def _scanpaths(
-    trials: Sequence[Trial], stimuli: Mapping[str, Stimulus], counts: Counter[str]
+    trials: Sequence[Trial],
+    stimuli: Mapping[str, Stimulus],
+    counts: Counter[str],
+    off_image: Counter[str],
 ) -> Iterable[tuple[Trial, Scanpath]]:
     if not trials:
         return
@@ -214,6 +219,8 @@ def _scanpaths(
     points *= sizes / np.repeat(frames, lengths, axis=0)
     hint = "Coordinates must be pixels of the image; `zoo data convert` makes them from a screen's."
     kept = on_image(points, sizes, counts, hint)
+    owners = np.repeat(np.arange(len(trials)), lengths)
+    off_image.update(trials[index].subject for index in owners[np.isfinite(points).all(1) & ~kept])
     ends = np.cumsum(lengths).tolist()
     for trial, first, last in zip(trials, [0, *ends], ends, strict=False):
         if kept[first:last].any():

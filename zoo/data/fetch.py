@@ -18,9 +18,10 @@ from zoo.io.files import new_folder
 from zoo.registry import catalog
 
 MAX_UNPACKED = 30 * 10**9
+log = logging.getLogger("zoo")
 
 
-class Source(Record):
+class RemoteFile(Record):
     url: str
     sha256: str | None = None
     keep: re.Pattern[str] = re.compile("(.+)")  # An archive's files to unpack; group 1 is the name.
@@ -31,7 +32,8 @@ class Download(Record):
     summary: str = ""
     terms: str
     citation: str
-    files: tuple[Source, ...]
+    files: tuple[RemoteFile, ...]
+    cases: int | None = None  # The published number of images, counted once for each task.
 
 
 def describe(name: str) -> Download:
@@ -41,18 +43,25 @@ def describe(name: str) -> Download:
 def fetch(name: str, out: Path, mirror: str | None = None) -> Dataset:
     """`out` appears only once all is there and readable. A `mirror` serves the same paths."""
     download = describe(name)
-    logging.getLogger("zoo").warning("Terms of %s: %s", name, download.terms)
+    log.warning("Terms of %s: %s", name, download.terms)
     with new_folder(out) as draft:
-        for source in download.files:
-            file_name = source.url.rpartition("/")[2]
-            url = mirror.rstrip("/") + urlsplit(source.url).path if mirror else source.url
-            with downloaded(url, source.sha256) as file:
-                if file_name.endswith(".zip"):
-                    _unpack(file, source.keep, draft / source.into, url)
-                else:
-                    shutil.copyfile(file, draft / file_name)
-                file.unlink()
-        return open_dataset(draft)
+        for remote in download.files:
+            _fetch_file(remote, draft, mirror)
+        found = len(open_dataset(draft).cases)
+    if download.cases not in (None, found):
+        log.warning("It has %d images and tasks, where %d were published.", found, download.cases)
+    return open_dataset(out)
+
+
+def _fetch_file(remote: RemoteFile, folder: Path, mirror: str | None) -> None:
+    name = remote.url.rpartition("/")[2]
+    url = mirror.rstrip("/") + urlsplit(remote.url).path if mirror else remote.url
+    with downloaded(url, remote.sha256) as file:
+        if name.endswith(".zip"):
+            _unpack(file, remote.keep, folder / remote.into, url)
+        else:
+            shutil.copyfile(file, folder / name)
+        file.unlink()
 
 
 def _unpack(archive: Path, keep: re.Pattern[str], folder: Path, url: str) -> None:
@@ -73,7 +82,10 @@ def _unpack(archive: Path, keep: re.Pattern[str], folder: Path, url: str) -> Non
 def _check(members: Sequence[zipfile.ZipInfo], url: str) -> None:
     if sum(member.file_size for member in members) > MAX_UNPACKED:
         raise ZooError(f"{url} unpacks to more than the limit of {MAX_UNPACKED // 10**9} GB.")
-    for member in members:
-        path = PureWindowsPath(member.filename)
-        if path.anchor or ".." in path.parts or ":" in member.filename:
-            raise ZooError(f"{url} was refused: '{member.filename}' points outside its folder.")
+    if outside := [member.filename for member in members if _points_outside(member.filename)]:
+        raise ZooError(f"{url} was refused: {outside[0]!r} points outside its folder.")
+
+
+def _points_outside(name: str) -> bool:
+    path = PureWindowsPath(name)
+    return bool(path.anchor) or ".." in path.parts or ":" in name

@@ -116,6 +116,7 @@ class Dataset:
     credit: str = ""
     simulated: bool = False
     seconds: float | None = None  # How long each image was shown, where that was fixed.
+    off_image: Counter[str] = field(default_factory=Counter)  # Dropped fixations, by subject.
 
     @cached_property
     def stimuli(self) -> Mapping[str, Stimulus]:

@@ -4,13 +4,13 @@ import hashlib
 import os
 import re
 import shutil
-import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, brief
+from zoo.io.drafts import REPLACED, draft_in, is_draft, sweep, sweep_once
 
 
 def cache_folder(name: str) -> Path:
@@ -41,7 +41,8 @@ def is_local(value: object) -> bool:
 
 
 def is_taken(path: Path) -> bool:
-    return any(path.iterdir()) if path.is_dir() else path.exists()
+    """Whether writing to `path` would replace something. A folder of drafts is empty."""
+    return not all(map(is_draft, path.iterdir())) if path.is_dir() else path.exists()
 
 
 def refuse_taken(path: Path) -> None:
@@ -59,23 +60,16 @@ def free_path(path: Path, suffix: str = "") -> Path:
     return next(candidate for candidate in numbered(path, suffix) if not is_taken(candidate))
 
 
-def _draft(path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".{uuid.uuid4().hex}.partial")
-
-
 def write_bytes(path: Path, content: bytes | memoryview, durable: bool = True) -> None:
     """Replace `path` in one step. A `durable` file also survives a power cut."""
-    draft = _draft(path)
-    try:
+    sweep_once(path.parent.absolute())
+    with draft_in(path.parent) as draft:
         with draft.open("wb") as file:
             file.write(content)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -84,17 +78,50 @@ def write_text(path: Path, text: str) -> None:
 
 @contextmanager
 def new_folder(path: Path, replace: bool = False) -> Iterator[Path]:
-    """A draft folder that becomes `path` when the block ends well, and vanishes otherwise."""
+    """A draft folder that becomes `path` when the block ends well, and vanishes otherwise.
+
+    If it cannot be put in place, `path` stays as it was, and the draft gets another name.
+    """
+    path = path.resolve()
+    sweep(path.parent)
     if not replace:
         refuse_taken(path)
-    path = path.resolve()
-    draft, old = _draft(path), _draft(path)
-    draft.mkdir()
-    try:
-        yield draft
-        if replace and path.exists():
-            path.rename(old)
-        draft.rename(path)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        shutil.rmtree(old, ignore_errors=True)
+    # An empty folder is filled and not replaced: Windows renames nothing onto a folder, and this
+    # one may be the working directory or a mounted disk.
+    fill = path.is_dir() and not is_taken(path)
+    if fill:
+        sweep(path)
+    with draft_in(path if fill else path.parent) as scratch:
+        work = scratch / "new" / path.name
+        work.mkdir(parents=True)
+        yield work
+        try:
+            if fill:
+                _move_contents(work, path)
+            else:
+                _move_folder(work, path, scratch / REPLACED if replace else None)
+        except OSError as error:
+            kept = next(p for p in numbered(path.with_name(f"{path.name}-new")) if not p.exists())
+            shutil.move(work, kept)
+            raise ZooError(
+                f"Could not write {path}: {brief(error)}. The finished work is in {kept}."
+            ) from error
+
+
+def _move_folder(work: Path, path: Path, aside: Path | None) -> None:
+    """What is at `path` goes into `aside`, from where it comes back unless `work` arrives."""
+    if aside and path.exists():
+        aside.mkdir()
+        path.rename(aside / path.name)
+    work.rename(path)
+
+
+def _move_contents(work: Path, folder: Path) -> None:
+    """All of them, or none."""
+    if is_taken(folder):
+        raise FileExistsError("something else was written there meanwhile")
+    with ExitStack() as undo:
+        for item in sorted(work.iterdir()):
+            moved = item.rename(folder / item.name)
+            undo.callback(shutil.move, moved, item)
+        undo.pop_all()

@@ -10,13 +10,14 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from zoo.data.records import DEFAULT_TASK, Dataset, fixation_map
-from zoo.data.sources import GENERATED
 from zoo.errors import ZooError
 from zoo.io.csv_text import records_to_csv
 from zoo.io.files import cache_folder, new_folder, write_text
 from zoo_plugins.readers.own import Own
 
-VERSION = 1  # Raise this when the scenes or the viewers change.
+VERSION = 2  # Of the files in the cache. Raise it when anything in them changes.
+SEED = 1
+NAME = "generated"
 SIZE, SCENES, VIEWERS = (320, 200), 80, 8
 # Name, colour, and number of corners. The first three are searched for.
 KINDS = (
@@ -40,7 +41,7 @@ class Generated:
     """Free viewing for a branch called `freeview`, and three search tasks for any other."""
 
     def matches(self, path: Path) -> bool:
-        return str(path) == GENERATED
+        return str(path) == NAME
 
     def read(self, path: Path, branch: str | None) -> Dataset:
         free = branch == "freeview"
@@ -53,7 +54,7 @@ class Generated:
                     write_scenes(draft, free)
                 dataset = Own().read(folder, branch)
         credit = "Generated scenes with simulated viewers."
-        return dataclasses.replace(dataset, name=GENERATED, credit=credit, simulated=True)
+        return dataclasses.replace(dataset, name=NAME, credit=credit, simulated=True)
 
 
 def write_scenes(folder: Path, free: bool, scenes: int = SCENES) -> None:
@@ -64,7 +65,8 @@ def write_scenes(folder: Path, free: bool, scenes: int = SCENES) -> None:
     for name in ("images", "labels", "maps"):
         (folder / name).mkdir(parents=True)
     for index in range(scenes):
-        rng, image = np.random.default_rng([VERSION, index]), f"scene{index:03}.png"
+        rng, image = np.random.default_rng([SEED, index]), f"scene{index:03}.png"
+        clock = np.random.default_rng([SEED, index, 1])
         things = _arrange(rng)
         _draw(things, rng, folder, image)
         part = {0: "test", 1: "val"}.get(index % 6, "train")
@@ -75,7 +77,8 @@ def write_scenes(folder: Path, free: bool, scenes: int = SCENES) -> None:
             paths = [_view(things, target, rng) for _ in range(VIEWERS)]
             for subject, path in enumerate(paths):
                 tables["fixations"] += [
-                    case | {"subject": subject, "x": x, "y": y} for x, y in path
+                    case | {"subject": subject, "x": x, "y": y, "duration": duration}
+                    for (x, y), duration in zip(path, _durations(path, things, clock), strict=True)
                 ]
             density = fixation_map(np.concatenate([path[1:] for path in paths]), SIZE)
             file = f"maps/{len(tables['maps']):04}.png"
@@ -118,3 +121,11 @@ def _view(things: list[Thing], target: Thing | None, rng: np.random.Generator) -
         if thing is target:
             break
     return np.round(path, 1)
+
+
+def _durations(path: np.ndarray, things: list[Thing], rng: np.random.Generator) -> list[int]:
+    """Log-normal milliseconds, short at the start, and longer on things with more corners."""
+    centres = np.array([thing.centre for thing in things])
+    seen = [things[np.linalg.norm(centres - point, axis=1).argmin()] for point in path[1:]]
+    medians = [180, *(100 + 50 * min(KINDS[thing.kind][2], 8) for thing in seen)]
+    return np.rint(rng.lognormal(np.log(medians), 0.25)).astype(int).tolist()
