@@ -22,6 +22,12 @@ def open_checkpoint(name: str | Path | Checkpoint) -> Checkpoint:
             return load(folder)
     if text in catalog().names("weights"):
         return _registered(text)
+    if (path / "folds.json").is_file():
+        raise ZooError(
+            f"{path} is a cross-validation, with a model for each fold. `zoo eval {path}` scores "
+            f"them together. For one model, name a fold such as {path / 'fold-1'}, or train "
+            "without --folds."
+        )
     if (path / "run.json").is_file():
         raise ZooError(f"The run {path} has no checkpoint yet. Train it again with --resume.")
     if path.is_file():
@@ -58,14 +64,14 @@ def _registered(name: str) -> Checkpoint:
 
 
 def _from_hub(repository: str) -> Path:
+    """Both files come from one commit, even if another is pushed between them."""
     import huggingface_hub
 
     repository, _, revision = repository.partition("@")
     try:
-        files = [
-            huggingface_hub.hf_hub_download(repository, name, revision=revision or None)
-            for name in (CONFIG, WEIGHTS)
-        ]
+        config = huggingface_hub.hf_hub_download(repository, CONFIG, revision=revision or None)
+        snapshot = Path(config).parent
+        huggingface_hub.hf_hub_download(repository, WEIGHTS, revision=snapshot.name)
     except Exception as error:
         raise ZooError(f"Could not fetch hf:{repository}: {brief(error)}") from error
-    return Path(files[-1]).parent
+    return snapshot

@@ -1,7 +1,9 @@
 """What a checkpoint holds beside its weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Annotated
 
 from pydantic import Field
 
@@ -14,7 +16,18 @@ from zoo.data.timing import Timing
 from zoo.io.tensors import fingerprint
 from zoo.model.network import Model
 
-Scores = dict[str, dict[str, dict[str, float | None]]]  # By row and metric: mean, low and high.
+Hashes = dict[str, Annotated[str, Field(pattern="^([0-9a-f]{64})?$")]]  # As `ImageSet.hashes`.
+NEUTRAL_ROW = "model, neutral"
+
+
+class Scores(Record):
+    """A branch's scores on one dataset, as they stood when it was published."""
+
+    rows: dict[str, dict[str, dict[str, float | None]]]  # By row and metric: mean, low and high.
+    on: str = "test"
+    images: int | None = None
+    setting: str | None = None  # The dataset's own, if `model` used it. `NEUTRAL_ROW` did not.
+    notes: tuple[str, ...] = ()
 
 
 class Source(Record):
@@ -24,16 +37,19 @@ class Source(Record):
     credit: str = ""
     simulated: bool = False
     parts: dict[str, str] = Field(default_factory=dict)  # As `Partition.parts`.
-    hashes: dict[str, str] = Field(default_factory=dict)  # As `ImageSet.hashes`, for all parts.
+    hashes: Hashes = Field(default_factory=dict)  # Of the images in all its parts.
     median_length: int | None = None  # New fixations in a training scanpath.
     lengths: dict[int, int] = Field(default_factory=dict)  # How many had each such number.
     timing: Timing | None = None
     validation: dict[str, float] = Field(default_factory=dict)
 
+    @property
+    def digests(self) -> list[str]:
+        return list(dict.fromkeys(key.partition(" ")[0] for key in self.parts))
+
     def partition_of(self, dataset: Dataset) -> Partition | None:
         """Its parts, if `dataset` is this data: if half of the smaller one's images are shared."""
-        digests = (key.split()[0] for key in self.parts)
-        images = ImageSet({digest: self.hashes.get(digest, "") for digest in digests})
+        images = ImageSet({digest: self.hashes.get(digest, "") for digest in self.digests})
         parts = Partition(self.parts).carried_to(dataset, images)
         shared = {case.stimulus.digest for case in dataset.cases if parts.part(case)}
         is_same = shared and 2 * len(shared) >= min(len(dataset.stimuli), len(images))
@@ -51,7 +67,7 @@ class Training(Record):
     steps: int = 0
     seconds: float = 0.0
     validation: dict[str, float] = Field(default_factory=dict)  # What chose these weights.
-    scores: dict[str, Scores] = Field(default_factory=dict)  # On the test part of each dataset.
+    scores: dict[str, Scores] = Field(default_factory=dict)  # By dataset.
     gmacs: float | None = None
     link: str  # How logits become a density.
     outputs: tuple[str, ...] = ()  # The further outputs that were trained, such as `stop`.
@@ -68,6 +84,10 @@ class Training(Record):
     @property
     def simulated(self) -> bool:
         return any(source.simulated for source in self.sources)
+
+    def with_hashes(self, choose: Callable[[Source], Hashes]) -> "Training":
+        sources = [source.model_copy(update={"hashes": choose(source)}) for source in self.sources]
+        return self.model_copy(update={"sources": tuple(sources)})
 
     def source(self, name: str | None) -> Source | None:
         return next((source for source in self.sources[::-1] if source.name == name), None)
@@ -87,8 +107,8 @@ class Config(Record):
     providers: dict[str, str]  # The package that each part came from.
     omitted: Omitted | None
     branches: dict[str, Training]
-    trained_images: dict[str, str]  # As `ImageSet.hashes`.
-    validated_images: dict[str, str]
+    trained_images: Hashes
+    validated_images: Hashes
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The checkpoint format: a folder with `model.safetensors`, `config.json` and a model card."""
 
+import re
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -9,11 +10,11 @@ from torch import Tensor
 
 from zoo.checkpoints.card import model_card
 from zoo.checkpoints.migrations import migrated
-from zoo.checkpoints.records import Checkpoint, Config, Omitted
+from zoo.checkpoints.records import Checkpoint, Config, Omitted, Source
 from zoo.config.parts import create
 from zoo.config.record import parse
 from zoo.data.identity import ImageSet
-from zoo.errors import ZooError
+from zoo.errors import ZooError, brief
 from zoo.io.documents import read_json
 from zoo.io.files import is_local, write_bytes, write_text
 from zoo.io.tensors import fingerprint, load_exactly, read_safetensors, serialize
@@ -56,8 +57,30 @@ def save(
         validated_images=dict(sorted(checkpoint.validated.hashes.items())),
     )
     write_bytes(folder / WEIGHTS, serialize(tensors))
-    write_text(folder / CONFIG, config.model_dump_json(indent=1) + "\n")
+    write_text(folder / CONFIG, _compact_json(config))
     write_text(folder / CARD, model_card(config, model))
+
+
+def _compact_json(config: Config) -> str:
+    """Each image's hash stands once, and each table of images is one line."""
+    seen = config.validated_images | config.trained_images
+
+    def unseen(source: Source) -> dict[str, str]:
+        return {digest: code for digest, code in source.hashes.items() if seen.get(digest) != code}
+
+    branches = {name: training.with_hashes(unseen) for name, training in config.branches.items()}
+    text = config.model_copy(update={"branches": branches}).model_dump_json(indent=1)
+    return re.sub(r'\n *(?="[0-9a-f]{20})', "", text) + "\n"
+
+
+def _with_all_hashes(config: Config) -> Config:
+    seen = config.validated_images | config.trained_images
+
+    def every(source: Source) -> dict[str, str]:
+        return {digest: seen[digest] for digest in source.digests if digest in seen} | source.hashes
+
+    branches = {name: training.with_hashes(every) for name, training in config.branches.items()}
+    return config.model_copy(update={"branches": branches})
 
 
 def read_config(folder: Path) -> Config:
@@ -69,16 +92,31 @@ def read_config(folder: Path) -> Config:
             f"{folder} has format {data['format']}, and this release reads up to {FORMAT}. "
             "Upgrade attention-zoo."
         )
-    config = parse(Config, migrated(data), str(folder / CONFIG))
+    try:
+        data = migrated(data)
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise ZooError(f"{folder / CONFIG} is damaged: {brief(error)}") from error
+    config = parse(Config, data, str(folder / CONFIG))
     for part, package in config.providers.items():
-        kind, _, name = part.partition(" ")
-        if name not in catalog().names(kind):
-            state = catalog().failures.get(package)
-            fix = f"which failed to load: {state}" if state else "which is not installed."
-            raise ZooError(f"{folder} needs the {kind} '{name}' of the package {package}, {fix}")
-    if config.branches.keys() != config.spec.branches.keys():
+        _require(part, package, folder)
+    named = {config.spec.default_branch, *config.spec.branches}
+    if config.branches.keys() != named or named != config.spec.branches.keys():
         raise ZooError(f"{folder / CONFIG} is damaged: its branches do not match its spec.")
-    return config
+    return _with_all_hashes(config)
+
+
+def _require(part: str, package: str, folder: Path) -> None:
+    kind, _, name = part.partition(" ")
+    try:
+        catalog().get(kind, name)
+    except (ZooError, KeyError) as error:
+        if (kind, name) in catalog().conflicts():
+            raise
+        state = catalog().failures.get(package)
+        fix = f"which failed to load: {state}" if state else "which is not installed."
+        raise ZooError(
+            f"{folder} needs the {kind} '{name}' of the package {package}, {fix}"
+        ) from error
 
 
 def load(folder: Path) -> Checkpoint:

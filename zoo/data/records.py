@@ -1,5 +1,6 @@
 """What a dataset is. Coordinates are 0-based pixels of the upright image, (x, y)."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -10,16 +11,19 @@ from typing import Protocol
 
 import numpy as np
 
-from zoo.data.images import load_map
+from zoo.data.images import digest, load_map
 from zoo.density import blur
 from zoo.errors import ZooError
-from zoo.io.files import sha256
-from zoo.io.printable import printable
 
 DEFAULT_TASK = "free viewing"
 MAX_PROMPT = 1000
 MAP_SIGMA = 16 / 512  # Of the image's width: about a degree of visual angle in the usual set-ups.
 MAP_SIDE = 256
+# A terminal's escape sequences, control characters, marks that reorder text, and undecoded bytes.
+NOT_TEXT = re.compile(
+    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)"
+    r"|(?!\s)[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -27,9 +31,9 @@ Box = tuple[float, float, float, float]  # left, top, right, bottom
 def clean_task(text: str) -> str:
     """A prompt without control characters, and the same in any case, spacing or form of accents."""
     if len(text) > MAX_PROMPT:
-        start = printable(text[:40])
-        raise ZooError(f"A task is over the limit of {MAX_PROMPT:,} characters: '{start}…'.")
-    return unicodedata.normalize("NFC", printable(text)).lower() or DEFAULT_TASK
+        raise ZooError(f"A task is over the limit of {MAX_PROMPT:,} characters: '{text[:40]}…'.")
+    words = unicodedata.normalize("NFC", NOT_TEXT.sub("", text)).lower().split()
+    return " ".join(words) or DEFAULT_TASK
 
 
 def inside(points: np.ndarray, box: Box) -> np.ndarray:
@@ -46,7 +50,7 @@ class Stimulus:
     @cached_property
     def digest(self) -> str:
         """A hash of the file's content, the same under any name."""
-        return sha256(self.path)[:20]
+        return digest(self.path)
 
 
 @dataclass(frozen=True, eq=False, slots=True)

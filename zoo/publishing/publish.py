@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from zoo.checkpoints.locate import open_checkpoint
-from zoo.checkpoints.records import Checkpoint
+from zoo.checkpoints.records import Checkpoint, Scores
 from zoo.checkpoints.store import can_be_slim, load, save
 from zoo.config.spec import BRANCH_PARTS, Part, Spec
-from zoo.data.sources import Sources, by_branch
-from zoo.errors import ZooError, brief
+from zoo.data.sources import DataPaths, paths_by_branch
+from zoo.errors import ZooError
 from zoo.io.files import is_local, new_folder, refuse_taken
 from zoo.model.costs import count
 from zoo.prediction.predictor import Predictor
+from zoo.publishing.hub import repository_name, upload
 from zoo.runtime.compute import Compute
 
 
@@ -27,16 +28,18 @@ def publish(
     hub: str | None = None,
     slim: bool = False,
     private: bool = False,
-    data: Sources = None,
+    data: DataPaths = None,
     overwrite: bool = False,
 ) -> str:
     """Publish to the folder `out` or the repository `hub`, and return the name that loads it.
 
-    With `data`, the card gets each branch's scores on the test part of its data.
+    With `data`, the card gets each branch's scores on the test part of each of its datasets.
+    Without `private`, a new repository gets its owner's default, and an old one stays as it is.
     """
-    checkpoint, out = open_checkpoint(checkpoint), Path(out) if out else None
-    if (out is None) == (hub is None):
+    if (not out) == (hub is None):
         raise ZooError("Name one destination: -o DIR or --hub OWNER/NAME.")
+    hub = None if hub is None else repository_name(hub)
+    checkpoint, out = open_checkpoint(checkpoint), Path(out) if out else None
     if slim and not can_be_slim(checkpoint.model):
         raise ZooError("Only frozen weights from the hub can be left out. Publish without --slim.")
     if out is not None:
@@ -48,7 +51,7 @@ def publish(
             save(public, draft, slim)
             _compare(checkpoint, load(draft))
         if hub is not None:
-            _upload(folder, hub, private, overwrite)
+            upload(folder, hub, private, overwrite)
     return str(out) if out else f"hf:{hub}"
 
 
@@ -72,20 +75,26 @@ def _without_paths(checkpoint: Checkpoint) -> Checkpoint:
     return dataclasses.replace(checkpoint, model=model)
 
 
-def _with_scores(checkpoint: Checkpoint, data: Sources) -> Checkpoint:
-    from zoo.evaluation.evaluate import evaluate
-
+def _with_scores(checkpoint: Checkpoint, data: DataPaths) -> Checkpoint:
     spec, branches = checkpoint.model.spec, {}
-    sources = by_branch(data, spec)
+    paths = paths_by_branch(data, spec)
     for name, training in checkpoint.branches.items():
-        facts: dict[str, Any] = {"gmacs": round(count(spec, name).total.gmacs, 3)}
-        if name in sources:
-            result = evaluate(
-                checkpoint, sources[name], branch=name, on="test", protocol=training.protocol
-            )
-            facts |= {"scores": {result.dataset: result.summary()}}
+        scored = [_scores(checkpoint, name, path) for path in dict.fromkeys(paths.get(name, ()))]
+        if len(dict(scored)) < len(scored):
+            raise ZooError(f"Two datasets for the branch '{name}' have one name. Rename a folder.")
+        gmacs = round(count(spec, name).total.gmacs, 3)
+        facts = {"gmacs": gmacs, "scores": training.scores | dict(scored)}
         branches[name] = training.model_copy(update=facts)
     return dataclasses.replace(checkpoint, branches=branches)
+
+
+def _scores(checkpoint: Checkpoint, branch: str, path: str) -> tuple[str, Scores]:
+    """With the dataset's name. A branch that knows this dataset is also scored as if it did not."""
+    from zoo.evaluation.evaluate import evaluate
+
+    protocol = checkpoint.branches[branch].protocol
+    result = evaluate(checkpoint, path, branch=branch, protocol=protocol)
+    return result.dataset, Scores(rows=result.summary(), on=result.on)
 
 
 def _compare(original: Checkpoint, reloaded: Checkpoint) -> None:
@@ -101,17 +110,3 @@ def _compare(original: Checkpoint, reloaded: Checkpoint) -> None:
                     f"Nothing was published: reloaded, the branch '{name}' predicts differently. "
                     "Does one of its parts keep state outside its parameters and buffers?"
                 )
-
-
-def _upload(folder: Path, repository: str, private: bool, overwrite: bool) -> None:
-    from huggingface_hub import HfApi
-
-    api = HfApi()
-    try:
-        api.create_repo(repository, private=private, exist_ok=overwrite)
-        api.upload_folder(repo_id=repository, folder_path=folder, commit_message="Publish model")
-    except Exception as error:
-        raise ZooError(
-            f"Could not publish to {repository}: {brief(error)} Log in with `hf auth login`; "
-            "to replace the model in an existing repository, add --overwrite."
-        ) from error

@@ -12,9 +12,12 @@ def run(
     hub: Annotated[str | None, Option(metavar="OWNER/NAME", help="Upload to Hugging Face.")] = None,
     slim: Annotated[bool, Option("--slim", help="Leave out frozen weights from the hub.")] = False,
     data: Annotated[
-        list[str] | None, Option(metavar="[BRANCH=]PATH", help="Put its test scores in the card.")
+        list[str] | None,
+        Option(metavar="[BRANCH=]PATH", help="Put its test scores in the card. Repeatable."),
     ] = None,
-    private: Annotated[bool, Option("--private", help="Make the repository private.")] = False,
+    private: Annotated[
+        bool, Option("--private", help="Make the repository private, before uploading.")
+    ] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Use an existing repository.")] = False,
 ) -> Reply:
     """Write a checkpoint and its card for others, and check that it loads."""

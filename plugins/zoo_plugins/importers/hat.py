@@ -11,9 +11,9 @@ from zoo.config.parts import create
 from zoo.config.presets import Choice
 from zoo.errors import ZooError
 from zoo.io.tensors import load_exactly
+from zoo.io.weights import read_tensors, under
 from zoo.model.network import Model
 from zoo_plugins.backbones.detectron_names import POST_NORM, Rules, renamed
-from zoo_plugins.pretrained.sources import read_tensors, under
 
 # What the authors' code builds and never calls, and the fixed table that is computed here.
 UNUSED = r"encoder\.|transformer_self_attention_layers\.|query_pos\.|decoder_norm\.|pixel_loc_emb\."
