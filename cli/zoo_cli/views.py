@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+from zoo.errors import printable
 
 UNWRAPPED = 200  # The width given to a pipe or a file.
 
@@ -24,24 +27,34 @@ def print_views(views: Sequence[Table | str]) -> None:
         console.width = UNWRAPPED
     for view in views:
         if isinstance(view, str):
-            console.print(view, soft_wrap=True)
+            console.print(printable(view), soft_wrap=True)
             continue
-        console.print(view.title, style="bold", soft_wrap=True)
+        console.print(printable(view.title), style="bold", soft_wrap=True)
         grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for index, header in enumerate(view.rows[0]):
             grid.add_column(
-                str(header), justify="right" if index >= view.numbers else "left", overflow="fold"
+                printable(header),
+                justify="right" if index >= view.numbers else "left",
+                overflow="fold",
             )
         for row in view.rows[1:]:
-            grid.add_row(*(f"{cell:,}" if type(cell) is int else str(cell) for cell in row))
+            grid.add_row(*(f"{cell:,}" if type(cell) is int else printable(cell) for cell in row))
         console.print(grid, "")
 
 
-def score_table(title: str, rows: Mapping[str, Mapping[str, dict[str, float]]]) -> Table:
+def score_table(
+    title: str,
+    rows: Mapping[str, Mapping[str, dict[str, Any]]],
+    metrics: Sequence[str] | None = None,
+    labels: Sequence[str] | None = None,
+    signed: bool = False,
+) -> Table:
+    """A column for each of `rows`. By default the metrics are the first one's."""
     from zoo.evaluation.scores import show
 
-    lines = [[m, *(show(row.get(m)) for row in rows.values())] for m in rows.get("model", {})]
-    return Table(title, [["metric", *rows], *lines], numbers=1)
+    names = next(iter(rows.values()), {}) if metrics is None else metrics
+    lines = [[name, *(show(row.get(name), signed) for row in rows.values())] for name in names]
+    return Table(title, [["metric", *(labels or rows)], *lines], numbers=1)
 
 
 def dropped_lines(dropped: Mapping[str, int]) -> list[str]:

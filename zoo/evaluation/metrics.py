@@ -15,10 +15,13 @@ class Metric:
     function: Callable[..., Any]
     on: str
     lower_is_better: bool
+    batched: bool
 
 
 def metrics_named(names: Iterable[str] | None) -> dict[str, Metric]:
     """The metrics of these names, or all that are registered."""
+    if isinstance(names, str):
+        names = [name.strip() for name in names.split(",")]
     names = catalog().usable("metric") if names is None else names
     return {name: _metric(catalog().get("metric", name)) for name in names}
 
@@ -43,4 +46,5 @@ def _with_fact(fact: str, value: str) -> list[str]:
 def _metric(entry: Entry) -> Metric:
     if entry.facts.get("on") not in LEVELS:
         raise ZooError(f"{entry.owner} must register '{entry.name}' with on= one of {LEVELS}.")
-    return Metric(entry.load(), entry.facts["on"], entry.facts.get("lower_is_better", False))
+    lower, batched = (entry.facts.get(fact, False) for fact in ("lower_is_better", "batched"))
+    return Metric(entry.load(), entry.facts["on"], lower, batched)

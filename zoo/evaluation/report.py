@@ -1,69 +1,124 @@
-"""One self-contained HTML page for an evaluation."""
+"""People beside the models: in one self-contained HTML page, or in a figure for a paper."""
 
 import base64
 import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from zoo.data.images import load_rgb
 from zoo.data.records import Case
-from zoo.evaluation.rows import ModelRow
-from zoo.evaluation.scorer import Scorer
-from zoo.evaluation.scores import Evaluation, show
+from zoo.evaluation.metrics import selection_metric
+from zoo.evaluation.result import FIRST_ROW, Evaluation
+from zoo.evaluation.rows import Row, Scoring
 from zoo.io.files import write_text
 from zoo.registry import catalog
 from zoo.render.drawing import heat_overlay, scanpath_overlay, shrunk
 from zoo.render.pages import render
-from zoo.runtime.features import FeatureSource
 
 EXAMPLES = 4
-SIDE = 480
+PATHS = 2
+SIDE, PRINT_SIDE = 480, 800
 
 
-def write_report(path: Path, result: Evaluation, scorer: Scorer, encoder: FeatureSource) -> None:
-    summary = result.summary()
-    scored = list(summary.get("model", {}))
-    favourite = "cig" if encoder.branch.fusion.memory else "cc"
-    metric = favourite if favourite in scored or not scored else scored[0]
-    own = result.scores.query("row == 'model' and metric == @metric and weight > 0")
-    lower = bool(scored) and scorer.metrics[metric].lower_is_better
-    ranked = own.assign(value=own.total / own.weight).sort_values("value", ascending=lower)
-    cases = {(case.stimulus.name, case.task): case for case in scorer.cases}
-    galleries = {
-        title: [
-            (line, _pictures(cases[line.image, line.task], scorer, encoder))
-            for line in lines.drop_duplicates("image").head(EXAMPLES).itertuples()
-        ]
-        for title, lines in (("Best", ranked), ("Worst", ranked[::-1]))
-    }
+@dataclass(frozen=True)
+class Example:
+    case: Case
+    value: float
+
+
+@dataclass(frozen=True)
+class Looks:
+    """Where people or a model looked in one case."""
+
+    title: str
+    map: np.ndarray
+    paths: Sequence[np.ndarray]
+
+
+def write_report(path: Path, result: Evaluation, rows: Mapping[str, Row], scoring: Scoring) -> None:
+    metric, ranked = _ranked(result, scoring)
+    galleries = {"Best": ranked[:EXAMPLES], "Worst": ranked[EXAMPLES:][::-1][:EXAMPLES]}
     page = render(
         "report.html.jinja",
         result=result,
-        summary=summary,
-        tasks=result.by_task(),
         metric=metric,
-        galleries=galleries,
-        meanings={name: catalog().get("metric", name).summary for name in scored},
-        show=show,
+        galleries={
+            title: [(e, _pictures(e.case, _looks(e.case, result, rows, scoring))) for e in examples]
+            for title, examples in galleries.items()
+            if examples
+        },
+        meanings={name: catalog().get("metric", name).summary for name in result.measured()},
     )
     write_text(path, page)
 
 
-def _pictures(case: Case, scorer: Scorer, encoder: FeatureSource) -> dict[str, str]:
-    photo, size = shrunk(load_rgb(case.stimulus.path, (SIDE, SIDE)), SIDE), case.stimulus.size
-    row = ModelRow(encoder.scene(case.stimulus), scorer.wording(case), scorer.fixed_length)
-    follows = bool(case.scanpaths and encoder.branch.fusion.memory)
-    pictures = {
-        "People": heat_overlay(photo, case.truth_map()),
-        "Model, first fixation" if follows else "Model": heat_overlay(photo, row.density().grid),
-    }
-    if follows:
-        people = [path.points for path in case.scanpaths[:2]]
-        sampled = row.scanpaths([points[0] for points in people], [scorer.seed])
-        pictures["People's scanpaths"] = scanpath_overlay(photo, people, size)
-        pictures["Sampled scanpaths"] = scanpath_overlay(photo, sampled, size)
-    return {title: _embedded(picture) for title, picture in pictures.items()}
+def write_figure(path: Path, result: Evaluation, rows: Mapping[str, Row], scoring: Scoring) -> None:
+    """The images are evenly spaced from the first model's best to its worst: none is picked."""
+    from zoo.render.figures import Panel, save_panels
+
+    cases = [example.case for example in _ranked(result, scoring)[1]] or list(result.cases)
+    middles = (np.arange(EXAMPLES) + 0.5) * len(cases) / EXAMPLES
+    several_tasks = len({case.task for case in result.cases}) > 1
+    panels = []
+    for case in [cases[index] for index in np.unique(middles.astype(int))]:
+        photo = _photo(case, PRINT_SIDE)
+        title = f"{case.stimulus.name}: {case.task}" if several_tasks else case.stimulus.name
+        looks = _looks(case, result, rows, scoring)
+        panels.append([Panel(title, photo), *(Panel(one.title, photo, one.map) for one in looks)])
+    save_panels(path, panels)
+
+
+def _ranked(result: Evaluation, scoring: Scoring) -> tuple[str | None, list[Example]]:
+    """One case of each image, from the first model's best, by the metric that selects models."""
+    measured = list(result.summary().get(FIRST_ROW, {}))
+    usual = [selection_metric(data) for data in ("scanpaths", "maps")]
+    metric = next((name for name in [*usual, *measured] if name in measured), None)
+    if metric is None:
+        return None, []
+    scores = result.scores
+    own = scores[(scores.row == FIRST_ROW) & (scores.metric == metric) & (scores.weight > 0)]
+    own = own.assign(value=own.total / own.weight)
+    ranked = own.sort_values("value", ascending=scoring.metrics[metric].lower_is_better)
+    cases = {(case.stimulus.name, case.task): case for case in result.cases}
+    lines = ranked.drop_duplicates("image")
+    return metric, [
+        Example(cases[image, task], value)
+        for image, task, value in zip(lines.image, lines.task, lines.value, strict=True)
+    ]
+
+
+def _looks(
+    case: Case, result: Evaluation, rows: Mapping[str, Row], scoring: Scoring
+) -> list[Looks]:
+    """People's first. Only a model that follows the history has scanpaths worth showing."""
+    shown = replace(scoring, metrics={}, shown=True)
+    looks = [Looks("People", case.truth_map(), [path.points for path in case.scanpaths])]
+    for name, row in rows.items():
+        [outcome] = row.outcomes([case], shown)
+        assert outcome.map is not None
+        paths = [path.points for path in outcome.scanpaths]
+        looks.append(Looks(result.label(name), outcome.map.grid, paths))
+    return looks
+
+
+def _photo(case: Case, side: int) -> Image.Image:
+    return shrunk(load_rgb(case.stimulus.path, (side, side)), side)
+
+
+def _pictures(case: Case, looks: Sequence[Looks]) -> list[tuple[str, str]]:
+    photo, size = _photo(case, SIDE), case.stimulus.size
+    pictures = [(one.title, heat_overlay(photo, one.map)) for one in looks]
+    if any(one.paths for one in looks[1:]):
+        pictures += [
+            (f"{one.title}: scanpaths", scanpath_overlay(photo, one.paths[:PATHS], size))
+            for one in looks
+            if one.paths
+        ]
+    return [(title, _embedded(picture)) for title, picture in pictures]
 
 
 def _embedded(picture: Image.Image) -> str:

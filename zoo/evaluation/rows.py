@@ -1,105 +1,126 @@
-"""The things that are scored: a model under some task, a fixed density, or the other viewers."""
+"""What the rows of the table share, and the row of a map that no history changes."""
 
-from collections import defaultdict
+import functools
+import math
+import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
+import torch
 
-from zoo.config.decoding import Decoding
-from zoo.data import priors
 from zoo.data.records import Case, Scanpath
-from zoo.density import Density, blur
-from zoo.prediction.sampling import decode
-from zoo.prediction.scene import Scene
+from zoo.density import Density
+from zoo.evaluation.fixations import Durations, Fixations
+from zoo.evaluation.metrics import LEVELS
+from zoo.evaluation.truth import ScoredData, Truth, durations_of
+from zoo.evaluation.values import Metrics, Values, on_fixations, on_maps, on_scanpaths
 
-STATES_IN_MEMORY = 512
+SAMPLES = 10
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one row predicted in one case, and its values on each metric."""
+
+    values: dict[str, Values]
+    map: Density | None = None
+    scanpaths: Sequence[Scanpath] = ()  # Of a model that follows the history.
+    wrong_task: "Outcome | None" = None
+
+
+@dataclass
+class Scoring:
+    """One evaluation's data, metrics and seed."""
+
+    data: ScoredData
+    metrics: Metrics
+    seed: int = 0
+    shown: bool = False  # Maps and scanpaths are wanted for pictures, whatever the metrics.
+    on: dict[str, Metrics] = field(init=False)  # The metrics of each level.
+
+    def __post_init__(self) -> None:
+        self.on = {lv: {n: m for n, m in self.metrics.items() if m.on == lv} for lv in LEVELS}
+        # The rows take each case in turn, and share what its truth has computed.
+        self.truth = functools.lru_cache(maxsize=1)(self.data.truth)
+
+    def wants(self, level: str) -> bool:
+        return self.shown or bool(self.on[level])
+
+    def seeds(self, case: Case) -> list[int]:
+        """The same whichever other cases are scored."""
+        return [self.seed, zlib.crc32(f"{case.stimulus.digest} {case.task}".encode())]
+
+    def starts(self, case: Case) -> list[np.ndarray]:
+        """Where each of the sampled scanpaths starts: where a trial did, or else at the centre."""
+        starts = [path.points[0] for path in case.scanpaths] or [np.divide(case.stimulus.size, 2)]
+        return [starts[index % len(starts)] for index in range(SAMPLES)]
+
+    def scanpath_values(self, paths: Sequence[Scanpath], truth: Truth) -> dict[str, Values]:
+        if not (paths and truth.people):
+            return {}
+        if truth.protocol == "paper" and truth.case.target:
+            paths = [_until_found(path, truth.case) for path in paths]
+        return on_scanpaths(self.on["scanpath"], paths, truth)
+
+    def durations(self, paths: Sequence[Scanpath], predicted: torch.Tensor) -> Durations | None:
+        if (baseline := self.usual_durations()) is None:
+            return None
+        return Durations(durations_of(paths), predicted, baseline.to(predicted.device))
+
+    def usual_durations(self) -> torch.Tensor | None:
+        """The data's one log-normal, as a distribution of `zoo.model.durations`."""
+        if self.data.log_normal is None:
+            return None
+        mean, spread = self.data.log_normal
+        return torch.tensor([[0, mean, math.log(spread)]])
 
 
 class Row(Protocol):
-    def density(self) -> Density:
-        """The map: for a model, its answer to a start at the centre."""
+    def outcomes(self, cases: Sequence[Case], scoring: Scoring) -> Iterator[Outcome]:
+        """One for each of `cases`, in which those of one image stand together."""
         ...
 
-    def conditional(self, paths: Sequence[Scanpath]) -> Iterator[tuple[Density, np.ndarray]]:
-        """Densities, each with the true next fixations that it predicts."""
-        ...
 
-    def scanpaths(
-        self, starts: Sequence[np.ndarray], seed: Sequence[int] | None
-    ) -> list[np.ndarray]: ...
+def under(density: Density, truth: Truth) -> Fixations:
+    """All of a case's fixations under one density."""
+    state = np.zeros(len(truth.observed.points), np.int64)
+    return Fixations(torch.from_numpy(density.grid)[None], state, [truth])
 
 
-@dataclass(frozen=True)
-class FixedRow:
-    fixed: Density
-    length: int = 1
+def fixed_outcome(
+    scoring: Scoring, case: Case, saliency: Density, density: Density | None, timed: bool = False
+) -> Outcome:
+    """`saliency` is scored as a map, and `density`, if there is one, as that of every fixation.
 
-    def density(self) -> Density:
-        return self.fixed
-
-    def conditional(self, paths: Sequence[Scanpath]) -> Iterator[tuple[Density, np.ndarray]]:
-        yield self.fixed, np.concatenate([path.points[1:] for path in paths])
-
-    def scanpaths(
-        self, starts: Sequence[np.ndarray], seed: Sequence[int] | None
-    ) -> list[np.ndarray]:
-        grid = self.fixed.grid
-
-        def step(histories: Sequence[np.ndarray]) -> tuple[np.ndarray, None]:
-            return np.broadcast_to(grid, (len(histories), *grid.shape)), None
-
-        rules = Decoding(max_fixations=self.length)
-        return decode(step, starts, self.fixed.size, grid.shape[1], rules, seed)
+    Scanpaths are independent draws. If `timed`, so are durations, from the data's log-normal.
+    """
+    truth, values, paths = scoring.truth(case), {}, []
+    fixations = under(saliency, truth)
+    if density is not None and truth.people:
+        conditional = fixations if density is saliency else under(density, truth)
+        if timed and (usual := scoring.usual_durations()) is not None:
+            conditional = replace(conditional, durations=scoring.durations(truth.people, usual))
+        fixations = conditional if density is saliency else fixations
+        paths = _drawn(scoring, case, density, timed) if scoring.on["scanpath"] else []
+        values = on_fixations(scoring.on["fixation"], conditional)
+    values |= on_maps(scoring.on["map"], [saliency], fixations)
+    return Outcome(values | scoring.scanpath_values(paths, truth), saliency)
 
 
-@dataclass(frozen=True)
-class ModelRow:
-    scene: Scene
-    task: str
-    length: int | None
-
-    def density(self) -> Density:
-        answers = self.scene.ask(self.task, [self.scene.centre[None]])
-        return Density(answers.weights[0], self.scene.size)
-
-    def conditional(self, paths: Sequence[Scanpath]) -> Iterator[tuple[Density, np.ndarray]]:
-        if not self.scene.branch.fusion.memory:
-            yield from FixedRow(self.density()).conditional(paths)
-            return
-        states = [(path.points, n) for path in paths for n in range(1, len(path.points))]
-        for first in range(0, len(states), STATES_IN_MEMORY):
-            some = states[first : first + STATES_IN_MEMORY]
-            answers = self.scene.ask(self.task, [points[:n] for points, n in some])
-            for weights, (points, n) in zip(answers.weights, some, strict=True):
-                yield Density(weights, self.scene.size), points[n : n + 1]
-
-    def scanpaths(
-        self, starts: Sequence[np.ndarray], seed: Sequence[int] | None
-    ) -> list[np.ndarray]:
-        return self.scene.scanpaths(self.task, starts, seed, self.length)
+def _drawn(scoring: Scoring, case: Case, density: Density, timed: bool) -> list[Scanpath]:
+    rng, shape = np.random.default_rng(scoring.seeds(case)), (SAMPLES, scoring.data.median_length)
+    points = density.sample(rng.random((math.prod(shape), 2))).reshape(*shape, 2)
+    paths = np.concatenate([np.array(scoring.starts(case))[:, None], points], 1)
+    if not timed or scoring.data.log_normal is None:
+        return [Scanpath("", path) for path in paths]
+    durations = rng.lognormal(*scoring.data.log_normal, paths.shape[:2])
+    return [Scanpath("", path, durations=own) for path, own in zip(paths, durations, strict=True)]
 
 
-@dataclass(frozen=True)
-class Viewer:
-    """One viewer's scanpaths, and what the others did."""
-
-    own: list[Scanpath]
-    others: list[Scanpath]
-    density: Density  # Of the others' fixations, made as the prior is.
-
-
-def viewers(case: Case) -> Iterator[Viewer]:
-    """Nothing where the case has fewer than two."""
-    size, shape = case.stimulus.size, (priors.SIDE, priors.SIDE)
-    people = defaultdict(list)
-    for path in case.scanpaths:
-        if len(path.points) > 1:
-            people[path.subject].append(path)
-    everyone = blur(case.fixations(), size, shape, priors.SIGMA)
-    for subject, own in people.items() if len(people) > 1 else ():
-        points = np.concatenate([path.points[1:] for path in own])
-        grid = (everyone - blur(points, size, shape, priors.SIGMA)).clip(min=0)
-        others = [path for name, paths in people.items() if name != subject for path in paths]
-        yield Viewer(own, others, Density(priors.smoothed(grid), size))
+def _until_found(path: Scanpath, case: Case) -> Scanpath:
+    hits = np.flatnonzero(case.on_target(path.points[1:]))
+    kept = slice(hits[0] + 2 if len(hits) else None)
+    durations = None if path.durations is None else path.durations[kept]
+    return Scanpath(path.subject, path.points[kept], durations=durations)

@@ -1,14 +1,17 @@
 """Means with 95% intervals, bootstrapped over images."""
 
-from dataclasses import dataclass
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, stdtrit
 
-ROWS = ("model", "prior", "human", "wrong_task")
 RESAMPLES = 2000
-Interval = dict[str, float]  # mean, low, high
+FEWEST_IMAGES = 5  # Resampling fewer says nothing of how a mean varies.
+Interval = dict[str, Any]  # The `mean`, and `low` and `high`, which are None for too few images.
+Summary = dict[str, dict[str, Interval]]  # By row and metric.
 
 
 def per_image(scores: pd.DataFrame) -> pd.DataFrame:
@@ -17,76 +20,58 @@ def per_image(scores: pd.DataFrame) -> pd.DataFrame:
     return sums[sums.weight > 0]
 
 
-def interval(sums: pd.DataFrame) -> Interval:
-    totals, weights = sums.total.to_numpy(), sums.weight.to_numpy()
+@functools.lru_cache(maxsize=4)
+def _resamples(images: int) -> np.ndarray:
+    """[RESAMPLES, images] how often each image is drawn."""
     rng = np.random.default_rng(0)
-    draws = (rng.integers(len(sums), size=(100, len(sums))) for _ in range(RESAMPLES // 100))
-    means = np.concatenate([totals[d].sum(1) / weights[d].sum(1) for d in draws])
-    low, high = np.percentile(means, [2.5, 97.5])
-    mean = float(totals.sum() / weights.sum())
-    return {"mean": mean, "low": min(float(low), mean), "high": max(float(high), mean)}
+    draws = (rng.integers(images, size=images) for _ in range(RESAMPLES))
+    return np.stack([np.bincount(each, minlength=images).astype(np.uint8) for each in draws])
+
+
+def _interval(totals: np.ndarray, weights: np.ndarray) -> Interval:
+    """Hesterberg's expanded percentiles: the plain ones are too narrow for few images."""
+    count, mean = len(totals), float(totals.sum() / weights.sum())
+    if count < FEWEST_IMAGES:
+        return {"mean": mean, "low": None, "high": None}
+    resampled = [np.einsum("ri,i->r", _resamples(count), each) for each in (totals, weights)]
+    tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.025))
+    low, high = np.quantile(resampled[0] / resampled[1], [tail, 1 - tail])
+    if np.isclose(low, high, rtol=1e-12, atol=0):  # The images agree, but for rounding.
+        low = high = mean
+    return {"mean": mean, "low": float(low), "high": float(high)}
+
+
+def interval(sums: pd.DataFrame) -> Interval:
+    return _interval(sums.total.to_numpy(float), sums.weight.to_numpy(float))
 
 
 def paired_difference(first: pd.DataFrame, second: pd.DataFrame) -> Interval:
     """`first` less `second`, with the same images drawn for both."""
     first, second = first.align(second, "inner", axis=0)
-    return interval(first.assign(total=first.total - second.total / second.weight * first.weight))
+    gaps = first.total / first.weight - second.total / second.weight
+    return interval(first.assign(total=gaps * first.weight))
 
 
 def show(value: Interval | None, signed: bool = False) -> str:
-    form = "+.3f" if signed else ".3f"
-    return (
-        f"{value['mean']:{form}} ({value['low']:{form}}, {value['high']:{form}})" if value else ""
-    )
+    if not value:
+        return ""
+    form = "+z.3f" if signed else "z.3f"
+    if value["low"] is None:
+        return f"{value['mean']:{form}}"
+    return f"{value['mean']:{form}} ({value['low']:{form}}, {value['high']:{form}})"
 
 
-def summarize(scores: pd.DataFrame, metrics: list[str]) -> dict[str, dict[str, Interval]]:
-    groups = dict(iter(scores[scores.weight > 0].groupby(["row", "metric"])))
-    rows = {
-        row: {m: interval(per_image(groups[row, m])) for m in metrics if (row, m) in groups}
-        for row in ROWS
+def summarize(scores: pd.DataFrame, rows: Sequence[str], metrics: Sequence[str]) -> Summary:
+    """Those of `rows` and `metrics` that have any values, in that order."""
+    counted = scores[scores.weight > 0]
+    sums = counted.groupby(["row", "metric", "image"], as_index=False)[["total", "weight"]].sum()
+    totals, weights = sums.total.to_numpy(float), sums.weight.to_numpy(float)
+    found: dict[Any, Interval] = {
+        key: _interval(totals[lines], weights[lines])
+        for key, lines in sums.groupby(["row", "metric"]).indices.items()
     }
-    return {row: values for row, values in rows.items() if values}
+    summary = {row: {m: found[row, m] for m in metrics if (row, m) in found} for row in rows}
+    return {row: values for row, values in summary.items() if values}
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    model: str
-    branch: str
-    dataset: str
-    on: str
-    protocol: str
-    metrics: list[str]
-    scores: pd.DataFrame  # A `Score` in each line.
-    left_out: int  # Images that had trained the model.
-    thresholded: bool
-    simulated: bool
-    notes: list[str]
-
-    def summary(self) -> dict[str, dict[str, Interval]]:
-        return summarize(self.scores, self.metrics)
-
-    def by_task(self) -> dict[str, dict[str, dict[str, Interval]]]:
-        return {str(t): summarize(rows, self.metrics) for t, rows in self.scores.groupby("task")}
-
-    def sums(self, metric: str, row: str = "model") -> pd.DataFrame:
-        return per_image(self.scores[(self.scores.row == row) & (self.scores.metric == metric)])
-
-    def skipped(self) -> dict[str, str]:
-        """Why a metric has no value for some or all cases."""
-        own = self.scores[self.scores.row == "model"]
-        return {
-            str(metric): f"{missed.skipped.iloc[0]} ({len(missed)} of {len(rows)} cases)"
-            for metric, rows in own.groupby("metric", sort=False)
-            if len(missed := rows[rows.skipped != ""])
-        }
-
-    def as_dict(self) -> dict[str, Any]:
-        plain = ("model", "branch", "dataset", "on", "protocol", "left_out", "thresholded")
-        return {name: getattr(self, name) for name in (*plain, "simulated", "notes")} | {
-            "images": self.scores.image.nunique(),
-            "samples": {m: round(self.sums(m).weight.sum()) for m in self.metrics},
-            "scores": self.summary(),
-            "tasks": self.by_task(),
-            "skipped": self.skipped(),
-        }
+Evaluation = Any  # Now in `result`.

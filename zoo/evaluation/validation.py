@@ -7,9 +7,12 @@ import pandas as pd
 
 from zoo.data.priors import Prior
 from zoo.data.records import Case
+from zoo.evaluation.branch_row import BranchRow
 from zoo.evaluation.metrics import metrics_named
-from zoo.evaluation.scorer import Score, Scorer
+from zoo.evaluation.rows import Scoring
+from zoo.evaluation.scorer import score
 from zoo.evaluation.scores import per_image
+from zoo.evaluation.truth import ScoredData
 from zoo.runtime.features import FeatureSource
 from zoo.runtime.processes import Processes
 
@@ -36,5 +39,6 @@ def validate(
     `dataset` is one of the branch's `datasets`, or None for the neutral setting.
     """
     known = [case for case in cases if source.branch.task_encoder.accepts(case.task)]
-    scores = Scorer(metrics_named([metric]), prior, known).run(source, processes)
-    return Validation(per_image(pd.DataFrame(scores, columns=list(Score._fields))))
+    scoring = Scoring(ScoredData(known, prior), metrics_named([metric]))
+    row = BranchRow(source, setting=dataset)
+    return Validation(per_image(score({"model": row}, scoring, processes)))

@@ -1,65 +1,63 @@
-"""A density against fixations. In every AUC a tie is worth half."""
+"""Densities against fixations: a value for each fixation. In every AUC a tie is worth half."""
+
+import math
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from zoo.density import Density
-from zoo.evaluation.truth import Truth, Unavailable
-
-FEW = 16  # Up to this many values are ranked by comparing, which is faster than sorting.
-
-
-def _shares(
-    density: Density, counts: np.ndarray, values: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The share of the negatives that lie below each value, and that not above it.
-
-    `counts` says how many negatives lie in each of the density's cells.
-    """
-    grid, counts = density.grid.ravel(), counts.ravel()
-    if len(values) <= FEW:
-        sides = grid < values[:, None], grid <= values[:, None]
-        below, not_above = (np.einsum("ij,j->i", side, counts) for side in sides)
-    else:
-        order = grid.argsort()
-        ranked, running = grid[order], np.concatenate([[0], counts[order].cumsum()])
-        below = running[ranked.searchsorted(values)]
-        not_above = running[ranked.searchsorted(values, "right")]
-    return below / counts.sum(), not_above / counts.sum()
+from zoo.evaluation.fixations import Fixations
+from zoo.evaluation.truth import Unavailable
+from zoo.model.durations import log_density
 
 
-def nss(density: Density, truth: Truth) -> float:
-    values, std = density.at(truth.points), density.std
-    return float((values.mean() - density.mean) / std) if std else 0.0
+def nss(fixations: Fixations) -> Tensor:
+    return ((fixations.values - 1) / fixations.std).where(fixations.std > 0, 0)
 
 
-def information_gain(density: Density, truth: Truth) -> float:
-    return float(np.log2(density.at(truth.points) / truth.prior.at(truth.points)).mean())
+def log_likelihood(fixations: Fixations) -> Tensor:
+    return fixations.values.log2()
 
 
-def auc(density: Density, truth: Truth) -> float:
+def information_gain(fixations: Fixations) -> Tensor:
+    return (fixations.values / fixations.prior).log2()
+
+
+def duration_gain(fixations: Fixations) -> Tensor:
+    durations = fixations.durations
+    if durations is None:
+        raise Unavailable("the data or the model has no durations")
+    milliseconds = fixations.tensor(durations.milliseconds).float()
+    predicted = log_density(durations.predicted, milliseconds)
+    return (predicted - log_density(durations.baseline, milliseconds)) / math.log(2)
+
+
+def auc(fixations: Fixations) -> Tensor:
     """Against all pixels: what Borji's random negatives come to, without their noise."""
-    return float(np.mean(_shares(density, density.areas, density.at(truth.points))))
+    return fixations.ranks.auc
 
 
-def conditional_auc(density: Density, truth: Truth) -> float:
+def conditional_auc(fixations: Fixations) -> Tensor:
     """HAT's code reports (1 + AUC) / 2, and the `paper` protocol follows it."""
-    return (1 + auc(density, truth)) / 2 if truth.protocol == "paper" else auc(density, truth)
+    paper = fixations.truths[0].protocol == "paper"
+    return (1 + auc(fixations)) / 2 if paper else auc(fixations)
 
 
-def shuffled_auc(density: Density, truth: Truth) -> float:
-    return float(np.mean(_shares(density, truth.elsewhere(density), density.at(truth.points))))
+def shuffled_auc(fixations: Fixations) -> Tensor:
+    truth = fixations.truths[0]
+    return fixations.ranks_among(truth.elsewhere(fixations.density(0))).auc
 
 
-def auc_judd(density: Density, truth: Truth) -> float:
-    """Against the unfixated pixels, with a threshold at each fixated value."""
-    x, y = truth.points.astype(int).T
-    fixated = density.cells(
-        np.stack(np.divmod(np.unique(x * density.size[1] + y), density.size[1]), 1)
-    )
-    negatives = density.areas.ravel() - np.bincount(fixated, minlength=density.areas.size)
-    if not negatives.any():
+def auc_judd(fixations: Fixations) -> Tensor:
+    """Against the unfixated pixels, with a threshold at each fixated value. One for the case."""
+    below = fixations.ranks.below.cpu().numpy()
+    x, y = fixations.points.astype(int).T
+    _, distinct = np.unique(y * fixations.pixels + x, return_index=True)
+    unfixated = fixations.pixels - len(distinct)
+    if not unfixated:
         raise Unavailable("every pixel is fixated")
-    values, counts = np.unique(density.at(truth.points), return_counts=True)
-    false_alarms = 1 - _shares(density, negatives, values)[0][::-1]
+    thresholds, counts = np.unique(below, return_counts=True)
+    negatives = thresholds * fixations.pixels - np.sort(below[distinct]).searchsorted(thresholds)
+    false_alarms = (1 - negatives[::-1] / unfixated).clip(0, 1)
     hits = counts[::-1].cumsum() / counts.sum()
-    return float(np.trapezoid([0, *hits, 1], [0, *false_alarms, 1]))
+    return torch.full_like(fixations.values, np.trapezoid([0, *hits, 1], [0, *false_alarms, 1]))
