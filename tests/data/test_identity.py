@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageEnhance
+from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 from helpers import ROOT
 from zoo.checkpoints.records import Source
-from zoo.data.identity import ImageSet, twin_groups
+from zoo.data.identity import CACHE, ImageSet, twin_groups
 from zoo.data.partition import partition
 from zoo.data.sources import open_dataset
+from zoo.io.files import cache_folder
 
 COPIES = {
     "re-saved": lambda image: image,
@@ -59,6 +60,12 @@ def test_plain_pictures_are_known_by_their_bytes():
     assert all(image in ImageSet.of(stimuli) for image in stimuli)
 
 
+def test_small_figures_on_one_ground_are_not_taken_for_each_other(pictures):
+    framed = {name: ImageOps.expand(image.reduce(4), 200) for name, image in pictures.items()}
+    few = dict(list(framed.items())[:6])
+    assert not twin_groups(dataset_of("framed", few).stimuli.values())
+
+
 def search_arrays(count):
     """Bars in fixed places, of which one lies flat."""
     places = np.random.default_rng(0).uniform(20, (380, 280), (40, 2))
@@ -98,6 +105,21 @@ def test_twins_share_a_part_and_no_other_image_moves(pictures):
     assert any(drawn[name] != drawn[f"{name}.jpg"] for name in twinned)
     assert all(parts[name] == parts[f"{name}.jpg"] for name in twinned)
     assert all(parts[name] == drawn[name] for name in list(pictures)[8:])
+
+
+@pytest.mark.parametrize("index", range(8))
+def test_copies_of_one_picture_always_leave_something_to_train_on(pictures, index):
+    image = list(pictures.values())[index]
+    dataset = dataset_of("set", {f"a.{suffix}": image for suffix in ("png", "jpg", "bmp")})
+    assert set(partition(dataset).parts.values()) == {"train"}
+
+
+def test_a_hash_that_was_cut_off_in_the_cache_is_made_again(pictures):
+    stimuli = dataset_of("set", pictures).stimuli.values()
+    first = ImageSet.of(stimuli)
+    for digest, code in first.hashes.items():
+        (cache_folder(CACHE) / digest).write_text(code[:20])
+    assert ImageSet.of(stimuli) == first
 
 
 def test_a_given_partition_keeps_a_copy_out_of_the_later_part(pictures):

@@ -1,5 +1,6 @@
 """From an earlier format's `config.json` to the next one's. Stored files are never rewritten."""
 
+import re
 from typing import Any
 
 from zoo.data.records import clean_task
@@ -28,12 +29,8 @@ def training_from_1(old: Document) -> Document:
 
 def _earlier_source(text: str) -> Document:
     """From "NAME. CREDIT", or "NAME." where there was no credit."""
-    name, _, credit = text.partition(". ")
-    return {
-        "name": name if credit else name.removesuffix("."),
-        "credit": credit,
-        "simulated": "simulated viewers" in credit,
-    }
+    name, credit, *_ = [*re.split(r"\.(?: (?=[A-Z])|$)", text, maxsplit=1), ""]
+    return {"name": name, "credit": credit, "simulated": "simulated viewers" in credit}
 
 
 def _from_1(old: Document) -> Document:

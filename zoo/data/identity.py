@@ -1,44 +1,66 @@
 """Telling whether an image is one that was met before, though re-saved, resized or recoloured.
 
 Two files show one picture if their perceptual hashes are near. Where a hash says nothing, a file is
-known by its bytes alone: if the picture is all but blank, or one of a dataset's many look-alikes.
+known by its bytes alone: if the picture is mostly blank, or one of a dataset's many look-alikes.
 """
 
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from zoo.data.images import load_rgb
 from zoo.data.records import Stimulus
+from zoo.errors import ZooError
+from zoo.io.files import cache_folder
 
+CACHE = "perceptual-hashes"
 HASH_SIDE = 16  # The hash has a bit for each of the 16×16 lowest frequencies.
 THUMBNAIL = (4 * HASH_SIDE, 4 * HASH_SIDE)
 NEAR = 56  # The most bits in which a copy differs. Unrelated pictures differ in about 128.
+LEAST_FILLED = 0.2  # Smaller figures are too coarse in the hash to tell apart.
 # Look-alikes that pass both bounds are displays made from one template, such as search arrays.
 MOST_COPIES, LARGEST_SHARE = 8, 0.15
 
 
-@functools.lru_cache(100_000)
-def _hash_of_file(path: Path, digest: str) -> str:
+def perceptual_hash(stimulus: Stimulus) -> str:
+    """In hexadecimal, or "" if the picture has none. It is kept in the cache."""
+    with suppress(OSError):
+        kept = (cache_folder(CACHE) / stimulus.digest).read_text("latin-1")
+        if re.fullmatch(r"([0-9a-f]{64})?\n", kept):
+            return kept.strip()
+    try:
+        code = _hash_of(load_rgb(stimulus.path, least=(THUMBNAIL[0] // 2, THUMBNAIL[1] // 2)))
+    except ZooError:  # `check_images` names all such files at once, if they are used.
+        return ""
+    with suppress(OSError):
+        (cache_folder(CACHE) / stimulus.digest).write_text(f"{code}\n")
+    return code
+
+
+def _hash_of(picture: Image.Image) -> str:
+    """There is none for a small figure on a plain ground, or if slight noise would hide a copy."""
     import imagehash
 
-    small = load_rgb(path, least=(THUMBNAIL[0] // 2, THUMBNAIL[1] // 2))
-    grey = small.convert("L").resize(THUMBNAIL, Image.Resampling.LANCZOS)
+    grey = picture.convert("L").resize(THUMBNAIL, Image.Resampling.LANCZOS)
+    if _filled_share(np.asarray(grey)) < LEAST_FILLED:
+        return ""
     noisy = np.asarray(grey) + np.random.default_rng(0).integers(-1, 2, THUMBNAIL)
     exact = imagehash.phash(grey, HASH_SIDE)
     disturbed = imagehash.phash(Image.fromarray(noisy.clip(0, 255).astype(np.uint8)), HASH_SIDE)
     return str(exact) if exact - disturbed <= NEAR else ""
 
 
-def perceptual_hash(stimulus: Stimulus) -> str:
-    """In hexadecimal, or "" for a picture so plain that one grey level of noise changes it."""
-    return _hash_of_file(stimulus.path, stimulus.digest)
+def _filled_share(grey: np.ndarray) -> float:
+    """The share of the picture in the box around all that stands out from its ground."""
+    rows, columns = np.nonzero(np.abs(grey - np.median(grey)) > 8)
+    return float((np.ptp(rows) + 1) * (np.ptp(columns) + 1) / grey.size) if len(rows) else 0.0
 
 
 def _words(hashes: Iterable[str]) -> np.ndarray:

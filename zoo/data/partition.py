@@ -64,7 +64,11 @@ def partition(dataset: Dataset, file: Path | None = None, protocol: str = "sound
     # Every file draws a part, so that finding a twin moves no other image.
     original = originals(dataset.stimuli.values())
     drawn = _shuffled(original)
-    return Partition({digest: drawn[original[digest]] for digest in drawn})
+    parts = {digest: drawn[original[digest]] for digest in drawn}
+    if "train" not in parts.values():  # There are only a few pictures, in several copies.
+        trained = {original[digest] for digest, part in drawn.items() if part == "train"}
+        parts |= {digest: "train" for digest in drawn if original[digest] in trained}
+    return Partition(parts)
 
 
 def _shuffled(keys: Iterable[str]) -> dict[str, str]:

@@ -16,7 +16,6 @@ from zoo.registry import catalog
 DataPaths = (
     str | Path | Mapping[str, str | Path | Iterable[str | Path]] | Iterable[str | Path] | None
 )
-Sources = DataPaths
 GENERATED = "generated"
 
 
@@ -37,14 +36,6 @@ def paths_by_branch(
     for branch, path in pairs:
         paths[branch].append(path)
     return dict(paths)
-
-
-def by_branch(data: DataPaths, spec: Spec, default: str | None = None) -> dict[str, str]:
-    """As `paths_by_branch`, where a branch may have only one."""
-    paths = paths_by_branch(data, spec, default)
-    if crowded := [branch for branch, own in paths.items() if len(set(own)) > 1]:
-        raise ZooError(f"The branch '{crowded[0]}' was given two paths. Write BRANCH=PATH.")
-    return {branch: own[0] for branch, own in paths.items()}
 
 
 def _words(paths: str | Path | Iterable[str | Path] | None) -> list[str]:

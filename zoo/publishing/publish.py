@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from zoo.checkpoints.locate import open_checkpoint
-from zoo.checkpoints.records import Checkpoint, Scores
+from zoo.checkpoints.records import NEUTRAL_ROW, Checkpoint, Scores
 from zoo.checkpoints.store import can_be_slim, load, save
 from zoo.config.spec import BRANCH_PARTS, Part, Spec
 from zoo.data.sources import DataPaths, paths_by_branch
 from zoo.errors import ZooError
+from zoo.evaluation.evaluate import evaluate
+from zoo.evaluation.result import FIRST_ROW
 from zoo.io.files import is_local, new_folder, refuse_taken
 from zoo.model.costs import count
 from zoo.prediction.predictor import Predictor
@@ -90,11 +92,21 @@ def _with_scores(checkpoint: Checkpoint, data: DataPaths) -> Checkpoint:
 
 def _scores(checkpoint: Checkpoint, branch: str, path: str) -> tuple[str, Scores]:
     """With the dataset's name. A branch that knows this dataset is also scored as if it did not."""
-    from zoo.evaluation.evaluate import evaluate
-
     protocol = checkpoint.branches[branch].protocol
     result = evaluate(checkpoint, path, branch=branch, protocol=protocol)
-    return result.dataset, Scores(rows=result.summary(), on=result.on)
+    rows, setting = result.summary(), result.scored[0].setting
+    if setting:
+        neutral = evaluate(
+            checkpoint, path, branch=branch, protocol=protocol, neutral=True, baselines=False
+        )
+        rows = {FIRST_ROW: rows[FIRST_ROW], NEUTRAL_ROW: neutral.summary()[FIRST_ROW]} | rows
+    return result.dataset, Scores(
+        rows=rows,
+        on=result.conditions.on,
+        images=len({case.stimulus.name for case in result.cases}),
+        setting=setting,
+        notes=tuple(result.notes),
+    )
 
 
 def _compare(original: Checkpoint, reloaded: Checkpoint) -> None:
