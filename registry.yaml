@@ -20,7 +20,6 @@ presets:
           states: 4
           flip: true
           rotations: [-10, -5, 0, 5, 10]
-        scanpath: {max_fixations: 10}
     flags:
       no-task: {task_encoder: none}
       no-transformer: {fusion: film}
@@ -57,10 +56,10 @@ presets:
     branches:
       freeview:
         fusion: {memory: 20}
-        scanpath: {max_fixations: 20, mask_radius: 24}
+        scanpath: {greedy_fixations: 20, mask_radius: 24}
       search:
         fusion: {memory: 6}
-        scanpath: {max_fixations: 6, mask_radius: 16}
+        scanpath: {stop: sample, greedy_fixations: 6, mask_radius: 16}
         tasks: [bottle, bowl, car, chair, clock, cup, fork, keyboard, knife, laptop, microwave,
                 mouse, oven, potted plant, sink, stop sign, toilet, tv]
     variants:
@@ -96,21 +95,23 @@ presets:
       states: 64
       flip: true
       validate_every: 1000
-    scanpath: {stop: sample}
     branches:
       freeview:
-        fusion: {dropout: 0.4}
+        fusion: {dropout: 0.3}
         decoder: {components: 5}
-        loss: {temperature: 1.15}
-        scanpath: {max_fixations: 9, stop: threshold, temperature: 0.52}
-        train: {epochs: 4, schedule: cosine, average: null}
+        durations: true
+        neutral_temperature: 1.1
+        train:
+          epochs: 4
+          schedule: cosine
+          average: null
+          repeats: {osie: 1.25, eyecrowd: 0.75}
       saliency:
         task_encoder: sbert
         fusion: {memory: 0}
         decoder: blend
         loss: {part: kl-cc, link: softmax, cc: 2, grid: null}
         tasks: *albayrak
-        scanpath: {max_fixations: 10}
         train:
           epochs: 6
           flip: false  # Each task's maps lean to one side, which mirroring would average away.
@@ -150,7 +151,7 @@ presets:
                there are no instructions, look as you normally would, see whatever catches your eye]
       search:
         tasks: [search]
-        scanpath: {max_fixations: 12}
+        scanpath: {stop: sample}
         fusion: {dropout: 0.5}
         train: {epochs: 3, lr: 1.0e-3, start_from: freeview}
     flags:

@@ -1,6 +1,7 @@
 """A model zoo for human visual attention. Names load on first use, so importing this is instant."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from zoo.errors import ZooError
@@ -10,6 +11,12 @@ if TYPE_CHECKING:
     from zoo.api import ablate, build, flops, load, train
     from zoo.evaluation.evaluate import evaluate
     from zoo.publishing.publish import publish
+
+# Idle OpenMP threads spin for milliseconds, which on a busy machine starves the ones that work.
+# OpenMP reads these when torch is first imported.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    os.environ.setdefault("KMP_BLOCKTIME", "1")
 
 _HOMES = {
     **dict.fromkeys(["ablate", "build", "flops", "load", "train"], "zoo.api"),
