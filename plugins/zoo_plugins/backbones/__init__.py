@@ -36,6 +36,14 @@ def register(registry: Registry) -> None:
         citation="Oquab et al., DINOv2: Learning Robust Visual Features without Supervision, 2023",
     )
     add(
+        "owlvit",
+        f"{__name__}.owlvit:OwlVit",
+        "OWL-ViT's image tower, with boxes that any text can be matched with",
+        licence="Apache-2.0",
+        citation="Minderer et al., Simple Open-Vocabulary Object Detection with Vision "
+        "Transformers, ECCV 2022",
+    )
+    add(
         "detectron2",
         f"{__name__}.detectron:Detectron2",
         "any backbone of a detectron2 config",

@@ -1,6 +1,7 @@
 """Decoders."""
 
 from functools import partial
+from pathlib import Path
 
 from zoo import Registry
 
@@ -13,3 +14,5 @@ def register(registry: Registry) -> None:
     add(
         "saccade", f"{__name__}.saccade:Saccade", "maps shaped by past fixations, and a stop output"
     )
+    add("guided", f"{__name__}.guided:Guided", "saccade, drawn to what may be the target")
+    registry.add_file(Path(__file__).parents[1] / "weights" / "seek.yaml")

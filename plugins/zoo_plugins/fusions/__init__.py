@@ -17,3 +17,4 @@ def register(registry: Registry) -> None:
         f"{__name__}.trail:Trail",
         "light convolutions, and a query from the last fixations",
     )
+    add("match", f"{__name__}.match:Match", "trail, and a detector's boxes for the task's target")

@@ -22,5 +22,11 @@ def register(registry: Registry) -> None:
         citation="Radford et al., Learning Transferable Visual Models From Natural "
         "Language Supervision, ICML 2021",
     )
+    add(
+        "owlvit",
+        f"{__name__}.owlvit:OwlVit",
+        "the thing that a prompt names, by OWL-ViT's frozen text tower",
+        licence="Apache-2.0",
+    )
     add("learned", f"{__name__}.simple:Learned", "a table with a row for each training task")
     add("none", f"{__name__}.simple:NoTask", "a zero vector")
