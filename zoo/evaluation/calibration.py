@@ -5,6 +5,7 @@ logarithm, and those few numbers are the ones that make other images' fixations 
 """
 
 import functools
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -81,9 +82,11 @@ class Calibration:
         self.prior, self.examples = prior, examples
         self._groups = {im[0].stimulus.digest: n % GROUPS for n, im in enumerate(self.images)}
         self._weights = functools.cache(self._fit_without)
+        self._fitting = threading.Lock()
 
     def density(self, case: Case, saliency: Density, prior: Density) -> Density:
-        weights = self._weights(self._groups.get(case.stimulus.digest))
+        with self._fitting:
+            weights = self._weights(self._groups.get(case.stimulus.digest))
         logs = np.einsum("f,fij->ij", weights, _terms(saliency, prior))
         return Density(smoothed(np.exp(logs - logs.max())), saliency.size)
 

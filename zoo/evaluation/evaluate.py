@@ -15,7 +15,7 @@ from zoo.evaluation.outputs import Outputs
 from zoo.evaluation.prompts import Prompts, read_prompts
 from zoo.evaluation.result import Conditions, Evaluation
 from zoo.evaluation.rows import Scoring
-from zoo.evaluation.scorer import score
+from zoo.evaluation.scorer import score, workers_for
 from zoo.evaluation.selection import choose_part
 from zoo.evaluation.truth import ScoredData
 from zoo.runtime.processes import join
@@ -73,7 +73,8 @@ def evaluate(
     wordings = read_prompts(prompts, sorted({case.task for case in dataset.cases}))
     rows, scored = lineup.rows(part, cases, Running(compute, wordings, neutral, cached, baselines))
     scoring = Scoring(ScoredData(cases, part.prior, protocol, dataset.seconds), chosen, seed)
-    scores = score(rows | BASELINES if baselines else rows, scoring, processes, progress=baselines)
+    workers = 1 if cached else workers_for(compute)
+    scores = score(rows | BASELINES if baselines else rows, scoring, processes, baselines, workers)
     notes = [*part.notes, *_about_data(conditions), *lineup.notes]
     notes += [note for row in rows.values() if isinstance(row, MapRow) for note in row.notes()]
     result = Evaluation(scored, conditions, list(chosen), cases, scores, list(dict.fromkeys(notes)))

@@ -8,23 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from zoo.batch import send
 from zoo.density import Density, cell_areas, cells_of
 from zoo.evaluation.truth import Truth
 
-CELLS_AT_ONCE = {"cpu": 2**18}  # What a core's cache holds. Other devices take all at once.
-
-
-@dataclass(frozen=True)
-class Ranks:
-    """The share of some negatives that lie below each fixation's value, and that not above it."""
-
-    below: Tensor
-    not_above: Tensor
-
-    @property
-    def auc(self) -> Tensor:
-        """A tie is worth half."""
-        return (self.below + self.not_above) / 2
+CELLS_AT_ONCE = {"cpu": 2**17}  # What a core's cache holds. Other devices take all at once.
 
 
 @dataclass(frozen=True)
@@ -54,16 +42,9 @@ class Fixations:
         return np.concatenate([truth.points for truth in self.truths])
 
     @cached_property
-    def relative(self) -> Tensor:
-        """[S, h * w] the densities, as multiples of the uniform one."""
-        weights = self.weights.flatten(1)
-        return weights * (self.pixels / (weights @ self._areas))[:, None]
-
-    @cached_property
     def values(self) -> Tensor:
-        """[N] `relative` at the fixations."""
-        cells = cells_of(self.points, self._size, self._shape)
-        return self.relative[self._states, torch.from_numpy(cells).to(self.weights.device)]
+        """[N] the densities at the fixations, as multiples of the uniform one."""
+        return self._fixated / self._means[self._states]
 
     @cached_property
     def prior(self) -> Tensor:
@@ -73,19 +54,25 @@ class Fixations:
 
     @cached_property
     def std(self) -> Tensor:
-        """[N] the standard deviation of `relative` over pixels: exactly 0 where it is constant."""
-        std = ((self.relative - 1).square_() @ self._areas / self.pixels).sqrt()
+        """[N] the standard deviation over pixels, in the same unit: 0 for a constant density."""
+        pieces = zip(self._grids.split(self._rows), self._means.split(self._rows), strict=True)
+        squares = [(grids - means[:, None]).square_() @ self._areas for grids, means in pieces]
+        std = (torch.cat(squares) / self.pixels).sqrt() / self._means
         rounding = 1000 * torch.finfo(std.dtype).eps
         return std.where(std > rounding, 0)[self._states]
 
     @cached_property
-    def ranks(self) -> Ranks:
-        """Among all pixels."""
-        return self._ranks(self._areas)
+    def rank(self) -> Tensor:
+        """[N] the share of all pixels that have a lower value. A tie is worth half."""
+        return self._share(self._areas, ties=True)
 
-    def ranks_among(self, counts: np.ndarray) -> Ranks:
-        """`counts` [h, w] says how many negatives lie in each cell."""
-        return self._ranks(self.tensor(counts.ravel()))
+    def rank_among(self, counts: np.ndarray) -> Tensor:
+        """As `rank`, where `counts` [h, w] says how many negatives lie in each cell."""
+        return self._share(self.tensor(counts.ravel()), ties=True)
+
+    def below(self) -> Tensor:
+        """As `rank`, where a tie is worth nothing."""
+        return self._share(self._areas, ties=False)
 
     @property
     def pixels(self) -> int:
@@ -96,7 +83,7 @@ class Fixations:
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """`array` on the densities' device, in their precision."""
-        return torch.from_numpy(array).to(self.weights.dtype).to(self.weights.device)
+        return send(torch.from_numpy(array).to(self.weights.dtype), self.weights.device)
 
     @property
     def _size(self) -> tuple[int, int]:
@@ -108,37 +95,48 @@ class Fixations:
 
     @cached_property
     def _states(self) -> Tensor:
-        return torch.from_numpy(self.state).to(self.weights.device)
+        return send(torch.from_numpy(self.state), self.weights.device)
 
     @cached_property
     def _areas(self) -> Tensor:
         return self.tensor(cell_areas(self._size, self._shape).ravel())
 
-    def _ranks(self, counts: Tensor) -> Ranks:
-        sums = self._by_search(counts) if len(self.weights) == 1 else self._by_comparison(counts)
-        return Ranks(*(sums / counts.sum()))
+    @property
+    def _grids(self) -> Tensor:
+        return self.weights.flatten(1)
 
-    def _by_comparison(self, counts: Tensor) -> Tensor:
-        """[2, N], for many densities with a few fixations each."""
-        budget = CELLS_AT_ONCE.get(counts.device.type, len(counts) * len(self.state))
-        rows, sums = max(1, budget // len(counts)), []
-        for states, values in zip(self._states.split(rows), self.values.split(rows), strict=True):
-            margins = self.relative.index_select(0, states).sub_(values[:, None])
-            not_above = margins.le(0).to(counts.dtype) @ counts
-            sums.append(torch.stack([margins.lt_(0) @ counts, not_above]))
-        return torch.cat(sums, 1)
+    @property
+    def _rows(self) -> int:
+        """How many grids to work on at a time."""
+        everything = len(self._areas) * max(len(self.state), len(self.weights))
+        return max(1, CELLS_AT_ONCE.get(self.weights.device.type, everything) // len(self._areas))
 
-    def _by_search(self, counts: Tensor) -> Tensor:
-        """[2, N], for one density with many fixations."""
-        order, below, not_above = self._sorted
-        running = torch.nn.functional.pad(counts[order].cumsum(0), (1, 0))
-        return torch.stack([running[below], running[not_above]])
+    @cached_property
+    def _means(self) -> Tensor:
+        return self._grids @ self._areas / self.pixels
+
+    @cached_property
+    def _fixated(self) -> Tensor:
+        cells = cells_of(self.points, self._size, self._shape)
+        return self._grids[self._states, send(torch.from_numpy(cells), self.weights.device)]
+
+    def _share(self, counts: Tensor, ties: bool) -> Tensor:
+        """Many densities with a few fixations each are compared. One with many is sorted."""
+        if len(self.weights) == 1:
+            order, first, last = self._sorted
+            running = torch.nn.functional.pad(counts[order].cumsum(0), (1, 0))
+            return (running[first] + running[last if ties else first]) / (2 * running[-1])
+        sums = []
+        pieces = zip(self._states.split(self._rows), self._fixated.split(self._rows), strict=True)
+        for states, values in pieces:
+            margins = self._grids.index_select(0, states).sub_(values[:, None])
+            sums.append((margins.sign_() if ties else margins.lt_(0)) @ counts)
+        means = torch.cat(sums) / counts.sum()
+        return (1 - means) / 2 if ties else means
 
     @cached_property
     def _sorted(self) -> tuple[Tensor, Tensor, Tensor]:
-        """The one density's cells in order, and where each value's ties begin and end in it."""
-        ranked, order = self.relative[0].sort()
-        below, not_above = (
-            torch.searchsorted(ranked, self.values, side=side) for side in ("left", "right")
-        )
-        return order, below, not_above
+        """The one density's cells in order, and where each fixation's ties begin and end in it."""
+        ranked, order = self._grids[0].sort()
+        first, last = (torch.searchsorted(ranked, self._fixated, side=s) for s in ("left", "right"))
+        return order, first, last

@@ -99,7 +99,8 @@ class Lineup:
             source = FeatureSource(
                 checkpoint.model, branch, running.compute, running.cached, inference=True
             )
-            wording = Wording.of(running.prompts, tasks, source.branch.task_encoder)
+            with running.compute.autocast():
+                wording = Wording.of(running.prompts, tasks, source.branch.task_encoder)
             wrong = wording.distinct_tasks() if running.wrong_task and row == FIRST_ROW else []
             rows.append(BranchRow(source, checkpoint.branches[branch], setting, wording, wrong))
             remarks = filter(None, [wording.note, checkpoint.blind_spot()])

@@ -1,6 +1,7 @@
 """The row of maps that come from outside the zoo's models: from files, or from a function."""
 
 import inspect
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -42,6 +43,7 @@ class Function:
     def __init__(self, name: str, function: Callable[..., object]) -> None:
         self.name, self.function = name, function
         self.sequential = "history" in inspect.signature(function).parameters
+        self._one_at_a_time = threading.Lock()
 
     def has(self, case: Case) -> bool:
         return True
@@ -51,7 +53,8 @@ class Function:
 
         def maps(history: np.ndarray) -> np.ndarray:
             more = {"history": history.copy()} if self.sequential else {}
-            found = self.function(image.copy(), case.task, **more)
+            with self._one_at_a_time:
+                found = self.function(image.copy(), case.task, **more)
             return checked(found, f"The map that {self.name} gave for {case.stimulus.name}")
 
         return maps
@@ -117,7 +120,7 @@ class MapRow:
     def notes(self) -> Iterator[str]:
         """What was met while scoring."""
         name, images = self.source.name, len(self.calibration.images)
-        if constant := list(dict.fromkeys(self._constant)):
+        if constant := sorted(set(self._constant)):
             yield (
                 f"{name} is constant, and scores chance, on {len(constant)} images: "
                 f"{listing(constant, 3)}."

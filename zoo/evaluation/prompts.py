@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import torch
+
 from zoo.config.record import Record, parse
 from zoo.data.records import DEFAULT_TASK, Case, clean_task
 from zoo.errors import ZooError, listing, unknown
@@ -51,6 +53,9 @@ class Wording:
             encoder.require(new)
         except ZooError as error:
             raise ZooError(f"{error} To map the data's tasks to these, use --prompts.") from error
+        if new:  # What reads new prompts is loaded now, before two threads need it.
+            with torch.no_grad():
+                encoder(new)
         return cls(prompts, f"was not trained on the prompts: {listing(new, 3)}" if new else None)
 
     def __call__(self, case: Case) -> str:

@@ -17,9 +17,9 @@ from zoo.evaluation.truth import ScoredData, Truth
 from zoo.evaluation.values import Values, on_fixations, on_maps
 from zoo.prediction.rules import Rules
 from zoo.prediction.sampler import Askable, Sampled, sample
-from zoo.prediction.scenes import Question
+from zoo.prediction.scenes import FLOOR, Question
 
-STATES_IN_MEMORY = 512
+STATES_IN_MEMORY = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +114,8 @@ class Sequential:
             counts = range(1, len(points) + 1 if timed else len(points))
             questions += [Question(asked.prompt, points[:n], asked.image) for n in counts]
         answers, state = scene.ask(questions), np.array(states)
-        weights = _fitted(answers.log_density.exp(), trials[0].asked.case.stimulus.size)
+        weights = answers.log_weights.flatten(1).softmax(1).clamp_(min=FLOOR)
+        weights = _fitted(weights.view_as(answers.logits), trials[0].asked.case.stimulus.size)
         durations = None
         if timed:
             predicted = answers.named["duration"][send(torch.from_numpy(state + 1), weights.device)]

@@ -1,6 +1,7 @@
 """Calling the metrics of one level, in either of the forms that `truth.py` describes."""
 
 import functools
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,6 +16,7 @@ from zoo.evaluation.truth import Truth, Unavailable
 
 Metrics = Mapping[str, Metric]
 STEPS_AT_ONCE = 2**21  # Pairs of a predicted and a true fixation, in one call of a metric.
+ONE_AT_A_TIME = threading.Lock()  # A plain function need not expect two threads to call it.
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,7 @@ def _batched(metric: Metric, fixations: Fixations) -> Values:
 
 def _call(weight: int, function: Callable[..., float], prediction: Any, truth: Truth) -> Values:
     try:
-        return Values(np.full(weight, float(function(prediction, truth))))
+        with ONE_AT_A_TIME:
+            return Values(np.full(weight, float(function(prediction, truth))))
     except Unavailable as reason:
         return Values(np.full(weight, np.nan), str(reason))

@@ -31,7 +31,7 @@ class Padded:
         return np.arange(len(self.positions))[:, None] < self.lengths
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=8)
 def _padded(paths: tuple[Scanpath, ...]) -> Padded:
     lengths = np.array([len(path.points) - 1 for path in paths])
     shape = max(SHORTEST, lengths.max()), len(paths)
@@ -97,7 +97,7 @@ def _medians(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
     return np.take_along_axis(ordered, middle, 1).mean(1)
 
 
-@functools.lru_cache(maxsize=1)
+@functools.lru_cache(maxsize=4)
 def _multimatch(
     paths: tuple[Scanpath, ...], people: tuple[Scanpath, ...], size: tuple[int, int]
 ) -> np.ndarray:

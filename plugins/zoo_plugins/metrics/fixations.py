@@ -34,7 +34,7 @@ def duration_gain(fixations: Fixations) -> Tensor:
 
 def auc(fixations: Fixations) -> Tensor:
     """Against all pixels: what Borji's random negatives come to, without their noise."""
-    return fixations.ranks.auc
+    return fixations.rank
 
 
 def conditional_auc(fixations: Fixations) -> Tensor:
@@ -45,12 +45,12 @@ def conditional_auc(fixations: Fixations) -> Tensor:
 
 def shuffled_auc(fixations: Fixations) -> Tensor:
     truth = fixations.truths[0]
-    return fixations.ranks_among(truth.elsewhere(fixations.density(0))).auc
+    return fixations.rank_among(truth.elsewhere(fixations.density(0)))
 
 
 def auc_judd(fixations: Fixations) -> Tensor:
     """Against the unfixated pixels, with a threshold at each fixated value. One for the case."""
-    below = fixations.ranks.below.cpu().numpy()
+    below = fixations.below().cpu().numpy()
     x, y = fixations.points.astype(int).T
     _, distinct = np.unique(y * fixations.pixels + x, return_index=True)
     unfixated = fixations.pixels - len(distinct)
