@@ -43,7 +43,7 @@ class Partition:
             digest, known = case.stimulus.digest, found[case.stimulus.digest]
             if part := self.parts.get(f"{known} {case.task}"):
                 parts[pair_key(case)] = part
-            elif known in self.parts:
+            elif known and known in self.parts:
                 parts[digest] = self.parts[known]
         return Partition(parts)
 
