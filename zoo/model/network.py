@@ -136,7 +136,8 @@ class Branch(nn.Module):
         """The logarithm of the density under one `dataset_index`, but for a constant."""
         logs = self.loss.log_weights(logits)
         tuned = dataset > 0 and self.spec.datasets[dataset - 1] not in self.spec.untuned
-        return logs if tuned else logs / self.spec.neutral_temperature
+        temperature = 1 if tuned else self.spec.neutral_temperature
+        return logs if temperature == 1 else logs / temperature
 
     def objective(self, output: Output, labels: Labels) -> Tensor:
         """The weighted sum of all the losses over all the states."""
@@ -205,13 +206,18 @@ class Model(nn.Module):
         prefixes = tuple(f"shared.{name}." for name in self.fixed)
         return {name: x for name, x in self.state_dict().items() if name.startswith(prefixes)}
 
+    @property
+    def size_unit(self) -> int:
+        """What the sides of an input that keeps its aspect are multiples of."""
+        return max(shape.stride for shape in self.shapes.values())
+
     def input_size(self, image_size: tuple[int, int]) -> tuple[int, int]:
         """The width and height at which the model sees an image."""
         if not self.spec.input.keep_aspect:
             return self.spec.input.size
         aspect = min(max(image_size[0] / image_size[1], 1 / MAX_ASPECT), MAX_ASPECT)
         height = math.sqrt(math.prod(self.spec.input.size) / aspect)
-        unit = max(shape.stride for shape in self.shapes.values())
+        unit = self.size_unit
         return max(1, round(height * aspect / unit)) * unit, max(1, round(height / unit)) * unit
 
     def encode(self, images: Tensor) -> Features:

@@ -20,7 +20,7 @@ from zoo.model.network import Branch, Model, Stages, frozen_front, needed, run_s
 from zoo.runtime.cache import TensorCache
 from zoo.runtime.compute import Compute
 from zoo.runtime.fast_layers import frozen_copy
-from zoo.runtime.threads import one_thread
+from zoo.runtime.threads import threads
 from zoo.runtime.watch import Watch
 
 
@@ -88,11 +88,14 @@ class FeatureSource:
         picture = model_input(image, size, blank)
         return Loaded(key, np.asarray(view.moved(picture) if view else picture))
 
+    def computed(self, images: Sequence[Loaded]) -> list[Loaded]:
+        """The same images, with the frozen features in place of any pixels."""
+        entries = self._entries(images)
+        return [Loaded(image.key, entries[image.key]) for image in images]
+
     def features(self, images: Sequence[Loaded]) -> Features:
         """What `prepare` reads, for images of one input size."""
-        entries = {x.key: x.content for x in images if isinstance(x.content, dict)}
-        missing = {x.key: x.content for x in images if isinstance(x.content, np.ndarray)}
-        entries |= self._computed(missing)
+        entries = self._entries(images)
         device = self.compute.device
         stacked = {
             name: _channels_first(torch.stack([send(entries[x.key][name], device) for x in images]))
@@ -113,17 +116,11 @@ class FeatureSource:
     def __call__(self, views: Sequence[View]) -> Any:
         return self.encode([self.load(view) for view in views])
 
-    @torch.no_grad()
-    def scene(self, stimulus: Any) -> Any:
-        from zoo.prediction.scene import Scene
-
-        size = self.model.input_size(stimulus.size)
-        return Scene(self.branch, self([View(stimulus, size)]), self.compute, stimulus.size, size)
-
-    def _computed(self, pixels: dict[str, np.ndarray]) -> dict[str, Features]:
+    def _entries(self, images: Sequence[Loaded]) -> dict[str, Features]:
+        entries = {x.key: x.content for x in images if isinstance(x.content, dict)}
+        pixels = {x.key: x.content for x in images if isinstance(x.content, np.ndarray)}
         # A CPU gains nothing from a batch, and alone an image's values cannot depend on another's.
         alone = self.compute.device.type == "cpu"
-        entries = {}
         for keys in filter(None, [[key] for key in pixels] if alone else [list(pixels)]):
             computed = self._front([pixels[key] for key in keys])
             for row, key in enumerate(keys):
@@ -148,7 +145,7 @@ class FeatureSource:
         spec = self.model.spec
         width, height = self.model.input_size(spec.input.size)
         probe = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
-        with one_thread():  # The order of a sum, and so its last bit, depends on the threads.
+        with threads(1):  # The order of a sum, and so its last bit, depends on the threads.
             output = fingerprint(self._front([probe]))
         return f"{spec.backbone} {fingerprint(frozen.state_dict())} {output}"
 

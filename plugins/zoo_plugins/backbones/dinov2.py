@@ -29,10 +29,11 @@ class Embed(nn.Module):
         self.position_embeddings = nn.Parameter(0.02 * torch.randn(1, 1 + TRAINED_GRID**2, width))
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        grid = [max(1, round(side / PATCH)) for side in images.shape[2:]]
-        if (size := tuple(PATCH * cells for cells in grid)) != images.shape[2:]:
+        if any(side % PATCH for side in images.shape[2:]):
+            size = [PATCH * max(1, round(side / PATCH)) for side in images.shape[2:]]
             images = functional.interpolate(images, size, mode="bilinear")
         patches = self.patches(self.normalize(images))
+        grid = patches.shape[2:]
         first, table = self.position_embeddings[:, :1], self.position_embeddings[:, 1:]
         table = functional.interpolate(maps_of(table, [TRAINED_GRID] * 2), grid, mode="bicubic")
         start = (self.cls_token + first).expand(images.shape[0], -1, -1)

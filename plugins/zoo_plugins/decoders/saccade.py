@@ -47,7 +47,7 @@ class Traces(nn.Module):
         across = profile(0, fused.maps.shape[3])
         down = profile(1, fused.maps.shape[2])
         with torch.autocast(points.device.type, enabled=False):
-            bumps = (heights[:, :, None] * down.mT[:, None]).flatten(1, 2) @ across
+            bumps = (heights[:, :, None] * down.mT.contiguous()[:, None]).flatten(1, 2) @ across
         return bumps.unflatten(1, (self.components, -1))
 
 

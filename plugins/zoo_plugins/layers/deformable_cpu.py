@@ -17,6 +17,7 @@ from zoo_plugins.layers.basic import centres
 
 HEADS, POINTS, LEVELS = 8, 4, 3
 BORDER = 3  # One cell before the map, and two after it.
+GATHERED = 1024  # Queries whose samples are copied out at once, which then stay in the cache.
 
 
 @dataclass(frozen=True)
@@ -100,32 +101,16 @@ class _Sample(torch.autograd.Function):
         return table_grad, None, slopes * attention, torch.lerp(upper, lower, y), None
 
 
-def _dots(table: Tensor, rows: Tensor, grad: Tensor, shifts: Sequence[int]) -> list[Tensor]:
+def _dots(table: Tensor, rows: Tensor, grad: Tensor, shifts: Sequence[int]) -> Sequence[Tensor]:
     """For each corner, each sample's table row against its query's gradient: [Q, 12]."""
-    form = _fused_dots if _fused_dots_work() else _plain_dots
-    table, grad = table.float(), grad.float()
-    return [form(table[shift:], rows, grad) for shift in shifts]
-
-
-def _plain_dots(table: Tensor, rows: Tensor, grad: Tensor) -> Tensor:
-    return (functional.embedding(rows, table) * grad[:, None]).sum(2)
-
-
-def _fused_dots(table: Tensor, rows: Tensor, grad: Tensor) -> Tensor:
-    bags = torch.arange(len(rows), dtype=rows.dtype)
-    starts, owners = bags * rows.shape[1], bags[:, None].expand_as(rows).flatten()
-    private = torch.ops.aten._embedding_bag_per_sample_weights_backward
-    return private(grad, table, rows.flatten(), starts, owners, 0).view(rows.shape)
-
-
-@functools.cache
-def _fused_dots_work() -> bool:
-    table = torch.arange(12.0).view(4, 3)
-    probe = table, torch.tensor([[3, 0], [1, 3]], dtype=torch.int32), table[:2] + 1
-    try:
-        return _fused_dots(*probe).equal(_plain_dots(*probe))
-    except Exception:  # A private operator may fail in any way.
-        return False
+    length = len(table) - max(shifts)
+    corners = torch.cat([table[shift : shift + length] for shift in shifts], 1)
+    products = [
+        functional.embedding(some, corners).view(len(some), -1, table.shape[1]) @ theirs[..., None]
+        for some, theirs in zip(rows.split(GATHERED), grad.split(GATHERED), strict=True)
+    ]
+    by_corner = torch.cat(products).view(*rows.shape, -1).permute(2, 0, 1)
+    return by_corner.to(torch.float32, memory_format=torch.contiguous_format).unbind()
 
 
 def sample(
