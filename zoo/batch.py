@@ -5,7 +5,7 @@ Positions here are fractions of the image, (x, y) from the top left, always in f
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -40,6 +40,9 @@ class States:
     count: Tensor  # [S] fixations so far, the starting one included; may exceed L
     padded: bool  # Whether a history may be shorter than L.
     start: Tensor | None = None  # [2] where all trials start, if not the centre. NaN is nowhere.
+    # Where a fusion may keep what depends on the pairs alone. A caller that steps through the same
+    # pairs of the same images, without gradients, gives the same dict each time.
+    memo: dict[str, Any] | None = None
 
     @classmethod
     def of(
@@ -89,6 +92,7 @@ class States:
             send(self.count, device),
             self.padded,
             None if self.start is None else send(self.start, device),
+            self.memo,
         )
 
     @property

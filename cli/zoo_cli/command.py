@@ -27,6 +27,7 @@ class Reply:
     document: Any
     views: Sequence[Table | str]
     errors: Sequence[str] = ()
+    then: Callable[[], None] | None = None  # Runs once the reply is out, until it is interrupted.
 
 
 class ToConsole(logging.Handler):
@@ -79,6 +80,10 @@ def add_command(group: typer.Typer, name: str, run: Callable[..., Reply]) -> Non
             print(f"Error: {printable(message)}", file=sys.stderr)
         if reply.errors:
             raise typer.Exit(2)
+        if reply.then:
+            sys.stdout.flush()
+            with _messages(speaks), contextlib.suppress(KeyboardInterrupt):
+                reply.then()
 
     signature = inspect.Signature([parameter.replace(kind=keyword) for parameter in parameters])
     vars(command)["__signature__"] = signature

@@ -45,11 +45,6 @@ class Compute:
         return takes and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
     @property
-    def images_at_once(self) -> int:
-        """For inference. A CPU gains nothing from a batch."""
-        return 1 if self.device.type == "cpu" else 32
-
-    @property
     def fixed_shapes(self) -> bool:
         """Whether to pad batches to a few shapes. A CPU would only pay for the padding."""
         return self.device.type != "cpu"

@@ -91,10 +91,17 @@ class Trail(Fusion):
     def forward(self, prepared: Tensor, tasks: Tensor, states: States) -> Fused:
         # A text encoder's vectors start thirty times as short as a learned table's.
         tasks = functional.layer_norm(tasks + self.base, self.base.shape)
-        maps = self.tasked(
-            modulate(rows(prepared, states.pair_image), self.terms(tasks)[states.pair_task])
-        )
-        quarters = self.enlarge(maps.permute(0, 2, 3, 1)).unflatten(3, (2, 2, -1))
+        memo = {} if states.memo is None else states.memo
+        if "trail" not in memo:
+            memo["trail"] = self._maps(prepared, tasks, states)
+        coarse, fine = memo["trail"]
+        query = self.recall(coarse, states) if self.recall else tasks.index_select(0, states.task)
+        return Fused(fine, states.pair, query)
+
+    def _maps(self, prepared: Tensor, tasks: Tensor, states: States) -> tuple[Tensor, Tensor]:
+        """For each pair, the map under its task, and that at twice the size."""
+        terms = self.terms(tasks)[states.pair_task]
+        coarse = self.tasked(modulate(rows(prepared, states.pair_image), terms))
+        quarters = self.enlarge(coarse.permute(0, 2, 3, 1)).unflatten(3, (2, 2, -1))
         fine = quarters.transpose(2, 3).flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
-        query = self.recall(maps, states) if self.recall else tasks.index_select(0, states.task)
-        return Fused(functional.gelu(self.smooth(fine)), states.pair, query)
+        return coarse, functional.gelu(self.smooth(fine))
