@@ -12,6 +12,7 @@ import zoo
 from helpers import TESTS, TINY_HAT, document, refusal
 from zoo.checkpoints.locate import open_checkpoint
 from zoo.data.sources import open_dataset
+from zoo.registry import catalog
 
 STORED = TESTS / "stored"
 
@@ -112,3 +113,20 @@ def test_a_cross_validation_is_not_one_checkpoint(photo):
     Path("run").mkdir()
     Path("run/folds.json").write_text('{"folds": 3}')
     assert "fold-1" in refusal("predict", "run", photo)
+
+
+def test_a_plugins_importer_gets_the_files_that_are_its_own():
+    def importer(file):
+        return open_checkpoint(STORED / "format-1/hat") if file.suffix == ".lab" else None
+
+    class Plugin:
+        @zoo.hookimpl
+        def zoo_register(self, registry):
+            registry.add("importer", "lab", importer)
+
+    Path("model.lab").write_text("no tensors")
+    catalog().install("lab", Plugin())
+    try:
+        assert "search" in document("import", "model.lab", "-o", "out")["branches"]
+    finally:
+        catalog.cache_clear()

@@ -2,9 +2,8 @@
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,7 +13,7 @@ import numpy as np
 from zoo.data.images import image_size, load_map
 from zoo.data.names import ImageFolder
 from zoo.data.records import DEFAULT_TASK, Box, Case, Dataset, Scanpath, Stimulus, clean_task
-from zoo.errors import ZooError, brief, listing
+from zoo.errors import ZooError, listing
 
 T = TypeVar("T")
 MAX_FIXATIONS = 1000  # In one scanpath.
@@ -44,36 +43,6 @@ class MapFile:
     image: str
     path: Path
     task: str = DEFAULT_TASK
-
-
-def paired(xs: Any, ys: Any, dropped: Counter[str]) -> np.ndarray:
-    """[n, 2] from two lists. What one has beyond the other's end is dropped and counted."""
-    x, y = (np.atleast_1d(np.array(values, np.float64)).ravel() for values in (xs, ys))
-    length = min(len(x), len(y))
-    dropped["x and y of unequal length"] += max(len(x), len(y)) - length
-    return np.stack([x[:length], y[:length]], 1)
-
-
-def one_each(durations: Any, points: np.ndarray, dropped: Counter[str]) -> np.ndarray | None:
-    """A duration for each of `points`. A list of another length is not used, and is counted."""
-    if durations is None:
-        return None
-    values = np.array(durations, np.float64).ravel()
-    if len(values) != len(points):
-        dropped["durations of a scanpath that has more or fewer fixations"] += 1
-        return None
-    return np.where(values > 0, values, np.nan)
-
-
-@contextmanager
-def fields_of(path: Path) -> Iterator[None]:
-    """Name the file when its records lack a field, or hold the wrong kind of value."""
-    try:
-        yield
-    except KeyError as error:
-        raise ZooError(f"{path} lacks the field, or has the unknown value, {error}.") from error
-    except (TypeError, ValueError, AttributeError) as error:
-        raise ZooError(f"{path} does not have the published form: {brief(error)}") from error
 
 
 def for_each_file(work: Callable[[Path], T], paths: Sequence[Path]) -> list[T]:

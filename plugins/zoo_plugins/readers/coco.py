@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from zoo.data.collect import Trial, check_target, collect, fields_of, one_each, paired
+from zoo.data.collect import Trial, check_target, collect
 from zoo.data.names import ImageFolder
 from zoo.data.records import DEFAULT_TASK, Box, Dataset, clean_task, inside
 from zoo.errors import ZooError
 from zoo.io.documents import read_json
 from zoo_plugins.readers.coco_labels import DISPLAY, label_folder
 from zoo_plugins.readers.credits import credit
+from zoo_plugins.readers.fields import fields_of, one_each, paired
 from zoo_plugins.readers.sniff import first_keys
 
 Record = dict[str, Any]

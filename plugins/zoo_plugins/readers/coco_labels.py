@@ -17,10 +17,10 @@ import filelock
 import numpy as np
 from PIL import Image
 
-from zoo.data.collect import fields_of
 from zoo.data.images import images_in, load_labels, load_rgb
 from zoo.io.documents import read_json
 from zoo.io.files import cache_folder, new_folder
+from zoo_plugins.readers.fields import fields_of
 from zoo_plugins.readers.sniff import first_keys
 
 DISPLAY = (1680, 1050)

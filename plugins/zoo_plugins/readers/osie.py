@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from zoo.data.collect import Trial, collect, one_each, paired
+from zoo.data.collect import Trial, collect
 from zoo.data.names import ImageFolder
 from zoo.data.records import Dataset
 from zoo_plugins.readers.credits import credit
+from zoo_plugins.readers.fields import one_each, paired
 from zoo_plugins.readers.matlab import data_folder, variable
 
 FIXATIONS = Path("eye", "fixations.mat")

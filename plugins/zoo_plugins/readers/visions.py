@@ -8,11 +8,12 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from zoo.data.collect import Trial, collect, fields_of, one_each, paired
+from zoo.data.collect import Trial, collect
 from zoo.data.names import ImageFolder
 from zoo.data.records import Dataset
 from zoo.io.documents import read_json
 from zoo_plugins.readers.credits import credit
+from zoo_plugins.readers.fields import fields_of, one_each, paired
 from zoo_plugins.readers.sniff import first_keys
 
 INFO, TASK, NAMED, NO_NAME = "dataset_info.json", "search", "named", "TBD"
