@@ -10,7 +10,7 @@ import numpy as np
 from zoo.config.record import Record
 from zoo.data.records import Case, Scanpath
 
-SACCADE_MS = 50.0  # The gap between fixations, where the data cannot show it.
+SACCADE_MS, USUAL_MS = 50.0, 220.0  # A gap and a fixation, where the data cannot show them.
 LONGEST_LATENCY_MS = 2000.0  # A later first onset is on a clock that did not start with the image.
 LEVELS = (np.arange(20) + 0.5) / 20  # Quantiles, each of which stands for as many viewings.
 
@@ -35,9 +35,7 @@ class Timing(Record):
         paths = [path for case in cases for path in case.scanpaths if len(_durations(path))]
         if not paths:
             return None
-        typical = float(np.concatenate([_durations(path) for path in paths]).mean())
-        times = [_times(path, typical, seconds) for path in paths]
-        latencies, gaps, ends = np.array(times).T
+        latencies, gaps, ends = np.array([_times(path, seconds) for path in paths]).T
         return cls(
             seconds=seconds or max(0.5, round(np.quantile(ends, 0.9) / 500) / 2),
             latencies=_quantiles(latencies),
@@ -49,6 +47,18 @@ class Timing(Record):
         """One viewer's latency and gap."""
         latency, gap = rng.integers([len(self.latencies), len(self.gaps)])
         return self.latencies[latency], self.gaps[gap]
+
+
+def onsets(path: Scanpath, seconds: float | None) -> np.ndarray:
+    """[n] milliseconds from the image's onset, as recorded or as the durations imply; else NaN."""
+    recorded = path.onsets is not None and np.isfinite(path.onsets[1:]).all()
+    if path.onsets is not None and recorded and len(path.points) > 1:
+        return np.append(0, path.onsets[1:] - path.onsets[1] + _latency(path, USUAL_MS))
+    if path.durations is None or not len(known := _durations(path)):
+        return np.full(len(path.points), np.nan)
+    times, durations = _times(path, seconds), path.durations[1:-1]
+    steps = np.where(durations > 0, durations, known.mean()) + times.gap
+    return np.cumsum([0, times.latency, *steps])
 
 
 class Times(NamedTuple):
@@ -63,9 +73,10 @@ def _durations(path: Scanpath) -> np.ndarray:
     return values[values > 0]
 
 
-def _times(path: Scanpath, typical: float, seconds: float | None) -> Times:
+def _times(path: Scanpath, seconds: float | None) -> Times:
     durations, count = _durations(path), len(path.points) - 1
-    latency, mean, gap = _latency(path, typical), float(durations.mean()), math.nan
+    mean, gap = float(durations.mean()), math.nan
+    latency = _latency(path, mean)
     if seconds:  # On average, time runs out half way from one onset to the next.
         gap = (1000 * seconds - latency) / (count - 0.5) - mean
     elif path.onsets is not None and count > 1:
@@ -85,8 +96,7 @@ def _latency(path: Scanpath, typical: float) -> float:
 
 
 def _quantiles(values: np.ndarray) -> tuple[float, ...]:
-    quantiles = np.quantile(values, LEVELS).round(1).tolist()
-    return tuple(quantiles if quantiles[0] < quantiles[-1] else quantiles[:1])
+    return tuple(np.quantile(values, LEVELS).round(1).tolist())
 
 
 def _consistency(viewings: Sequence[np.ndarray]) -> float:

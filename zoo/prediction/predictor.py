@@ -1,73 +1,91 @@
 """A trained model, as `zoo.load` returns it."""
 
+import functools
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
-import torch
 
 from zoo.checkpoints.records import Checkpoint
-from zoo.data.images import ImageLike, digest, image_size, model_input
-from zoo.data.records import DEFAULT_TASK, clean_task
-from zoo.density import Density
-from zoo.errors import ZooError, listing
-from zoo.interfaces import Features
-from zoo.prediction.scene import Scene
+from zoo.data.images import ImageLike
+from zoo.prediction.conditions import Conditions, Start, parse_start, prompt, setting
+from zoo.prediction.measures import measure
+from zoo.prediction.module import DensityModule
+from zoo.prediction.pages import Page, Viewport
+from zoo.prediction.regions import RegionsLike, regions_of
+from zoo.prediction.results import Prediction, Simulation, absence
+from zoo.prediction.runner import History, Runner
+from zoo.prediction.viewing import scanpath_rules, viewing_branch, viewing_rules
 from zoo.runtime.compute import Compute
-from zoo.runtime.fast_layers import frozen_copy
-from zoo.runtime.features import to_tensor
 
-MAX_SCANPATHS = 10_000
+if TYPE_CHECKING:
+    import pandas as pd
+
+VIEWERS = 100  # For a heatmap.
+REGION_VIEWERS = 400  # `seen` is then within 0.05 of what endless viewers would give.
 log = logging.getLogger("zoo")
 
 
-@dataclass(frozen=True)
-class Prediction:
-    logits: np.ndarray  # On the model's output grid.
-    stop: float | None  # The probability that the scanpath ends here.
-    task: str
-    coarse: Density = field(repr=False)
-
-    @cached_property
-    def density(self) -> np.ndarray:
-        """[height, width] of the image, summing to 1."""
-        return self.coarse.pixels()
-
-
-@dataclass(frozen=True)
-class Encoded:
-    identity: str
-    size: tuple[int, int]
-    features: Features
-    scenes: dict[str, Scene] = field(default_factory=dict)
-
-
 class Predictor:
-    """Remembers the last image, so that further prompts and branches do not encode it again."""
+    """Safe to call from several threads. `module` is the plain model, and changes to it count.
+
+    Every method takes these too. `dataset` names one that the branch knows, or `neutral`. `start`
+    is a point, or `none` for anywhere. `viewport` is `WxH` or `whole`, for a page that scrolls.
+    `any_task` allows a prompt that is far from the trained ones.
+    """
 
     def __init__(self, checkpoint: Checkpoint, compute: Compute) -> None:
-        self.checkpoint, self.compute, self.spec = checkpoint, compute, checkpoint.model.spec
-        self.module = frozen_copy(checkpoint.model, compute)
-        self._last: Encoded | None = None
-        self._announced: set[tuple[str, str]] = set()
+        self.checkpoint, self.compute = checkpoint, compute
+        self.module, self.spec = checkpoint.model.eval(), checkpoint.model.spec
+        self.runner = Runner(checkpoint, compute)
+        self._prompt = functools.lru_cache(256)(functools.partial(prompt, self.module))
 
+    @overload
     def predict(
         self,
         image: ImageLike,
+        task: str | None = ...,
+        branch: str | None = ...,
+        history: History = ...,
+        *,
+        dataset: str | None = ...,
+        start: Start = ...,
+        viewport: Viewport = ...,
+        any_task: bool = ...,
+    ) -> Prediction: ...
+    @overload
+    def predict(
+        self,
+        image: list[ImageLike],
+        task: str | None = ...,
+        branch: str | None = ...,
+        history: History = ...,
+        *,
+        dataset: str | None = ...,
+        start: Start = ...,
+        viewport: Viewport = ...,
+        any_task: bool = ...,
+    ) -> list[Prediction]: ...
+    def predict(
+        self,
+        image: ImageLike | list[ImageLike],
         task: str | None = None,
         branch: str | None = None,
-        history: Sequence[Sequence[float]] | np.ndarray | None = None,
-    ) -> Prediction:
+        history: History = None,
+        *,
+        dataset: str | None = None,
+        start: Start = None,
+        viewport: Viewport = None,
+        any_task: bool = False,
+    ) -> Prediction | list[Prediction]:
         """Where people look next, after `history`: (x, y) pixels, the starting fixation first."""
-        branch = self.spec.branch_name(branch)
-        task, scene = self.task(task, branch), self._scene(image, branch)
-        given = history is not None and len(history) > 0
-        answers = scene.ask(task, [_on_image(history if given else [scene.centre], scene.size)])
-        stops = answers.stop is not None and self.checkpoint.branches[branch].stops
-        stop = float(answers.stop[0]) if stops and answers.stop is not None else None
-        return Prediction(answers.logits[0], stop, task, Density(answers.weights[0], scene.size))
+        conditions = self.conditions(task, branch, dataset, start, any_task)
+        images = image if isinstance(image, list | tuple) else [image]
+        pages = [Page.of(each, viewport) for each in images]
+        predictions = self.runner.predictions(pages, conditions, history)
+        _warn_of_absence(conditions.task, predictions)
+        return predictions if images is image else predictions[0]
 
     def scanpaths(
         self,
@@ -77,61 +95,153 @@ class Predictor:
         n: int = 1,
         seed: int = 0,
         greedy: bool = False,
-        start: Sequence[float] | None = None,
-        **rules: float | str,
+        start: Start = None,
+        *,
+        mode: str | None = None,
+        temperature: float | None = None,
+        stop: str | None = None,
+        max_fixations: int | None = None,
+        mask_radius: float | None = None,
+        dataset: str | None = None,
+        viewport: Viewport = None,
+        any_task: bool = False,
     ) -> list[np.ndarray]:
-        """`n` arrays of (x, y) pixels, each with its start (by default the centre) first.
+        """`n` arrays of (x, y) pixels, each with its start first, as long as the training data's.
 
-        `rules` replace the branch's `scanpath` settings, such as `temperature`.
+        `mode` to `mask_radius` replace the branch's `scanpath` settings.
         """
-        if not 1 <= n <= MAX_SCANPATHS or seed < 0:
-            raise ZooError(f"Ask for 1 to {MAX_SCANPATHS:,} scanpaths, with a seed of 0 or more.")
-        branch = self.spec.branch_name(branch)
-        task, scene = self.task(task, branch), self._scene(image, branch)
-        [first] = _on_image([scene.centre if start is None else start], scene.size)
-        length = self.checkpoint.branches[branch].fixed_length
-        return scene.scanpaths(task, [first] * n, None if greedy else [seed], length, **rules)
+        conditions = self.conditions(task, branch, dataset, start, any_task)
+        given = {"mode": mode, "temperature": temperature, "stop": stop}
+        given |= {"max_fixations": max_fixations, "mask_radius": mask_radius}
+        changes = {key: value for key, value in given.items() if value is not None}
+        rules = scanpath_rules(self.checkpoint, conditions, changes, greedy)
+        simulations = self.runner.simulations(
+            [Page.of(image, viewport)], conditions, rules, n, seed
+        )
+        _warn_of_absence(conditions.task, simulations)
+        viewers = zip(*simulations[0].viewings, strict=True)
+        return [np.concatenate([screen.points for screen in viewer]) for viewer in viewers]
+
+    def simulation(
+        self,
+        image: ImageLike,
+        n: int = REGION_VIEWERS,
+        seconds: float | None = None,
+        seed: int = 0,
+        task: str | None = None,
+        branch: str | None = None,
+        dataset: str | None = None,
+        start: Start = None,
+        viewport: Viewport = None,
+        any_task: bool = False,
+    ) -> Simulation:
+        """`n` viewers to keep: the three calls below, and shorter times, can be had from them.
+
+        By default they view for three seconds, under the first branch that has durations.
+        """
+        branch = branch or viewing_branch(self.checkpoint)
+        conditions = self.conditions(task, branch, dataset, start, any_task)
+        rules = viewing_rules(self.checkpoint, conditions, seconds)
+        simulations = self.runner.simulations(
+            [Page.of(image, viewport)], conditions, rules, n, seed
+        )
+        _warn_of_absence(conditions.task, simulations)
+        return simulations[0]
+
+    def simulate(
+        self,
+        image: ImageLike,
+        n: int = VIEWERS,
+        seconds: float | None = None,
+        seed: int = 0,
+        *,
+        task: str | None = None,
+        branch: str | None = None,
+        dataset: str | None = None,
+        start: Start = None,
+        viewport: Viewport = None,
+        any_task: bool = False,
+    ) -> "pd.DataFrame":
+        """subject, fixation (0 is the start), x, y, and onset and duration in milliseconds."""
+        seen_so = task, branch, dataset, start, viewport, any_task
+        return self.simulation(image, n, seconds, seed, *seen_so).table()
+
+    def heatmap(
+        self,
+        image: ImageLike,
+        seconds: float | None = None,
+        n: int = VIEWERS,
+        seed: int = 0,
+        *,
+        task: str | None = None,
+        branch: str | None = None,
+        dataset: str | None = None,
+        start: Start = None,
+        viewport: Viewport = None,
+        any_task: bool = False,
+    ) -> np.ndarray:
+        """[height, width], summing to 1: the density of a whole viewing, without its start."""
+        seen_so = task, branch, dataset, start, viewport, any_task
+        return self.simulation(image, n, seconds, seed, *seen_so).density().pixels()
+
+    def regions(
+        self,
+        image: ImageLike,
+        regions: RegionsLike,
+        seconds: float | None = None,
+        n: int = REGION_VIEWERS,
+        seed: int = 0,
+        *,
+        task: str | None = None,
+        branch: str | None = None,
+        dataset: str | None = None,
+        start: Start = None,
+        viewport: Viewport = None,
+        any_task: bool = False,
+    ) -> "pd.DataFrame":
+        """share, seen and first_look by name, for boxes (x, y, width, height) or a label image."""
+        areas = regions_of(regions, image)
+        seen_so = task, branch, dataset, start, viewport, any_task
+        return measure(self.simulation(image, n, seconds, seed, *seen_so), areas)
+
+    def as_module(
+        self,
+        task: str | None = None,
+        branch: str | None = None,
+        *,
+        dataset: str | None = None,
+        any_task: bool = False,
+    ) -> DensityModule:
+        """[B, 3, H, W] RGB in [0, 1] to a log density [B, h, w], with gradients."""
+        asked = self.conditions(task, branch, dataset, any_task=any_task)
+        module = DensityModule(self.module, asked.branch, asked.task, asked.dataset)
+        return module.to(self.compute.device)
+
+    def conditions(
+        self,
+        task: str | None = None,
+        branch: str | None = None,
+        dataset: str | None = None,
+        start: Start = None,
+        any_task: bool = False,
+    ) -> Conditions:
+        """The arguments as the model takes them, with their defaults filled in."""
+        name = self.spec.branch_name(branch)
+        with self.runner.turn:  # A new prompt runs the text model.
+            asked = self._prompt(name, task, any_task)
+        conditions = Conditions(
+            name, asked, setting(self.module, name, dataset), parse_start(start)
+        )
+        tail = self.module.branch(name)
+        if start is not None and not (tail.fusion.memory or tail.decoder.follows_start):
+            log.warning("The maps of the branch '%s' are the same for every start.", name)
+        return conditions
 
     def task(self, task: str | None, branch: str) -> str:
         """The prompt that the branch is given for `task`."""
-        known = self.spec.branches[branch].tasks
-        if task is None:
-            if len(known) > 1 and DEFAULT_TASK not in known:
-                raise ZooError(f"The branch '{branch}' needs a task. It knows: {listing(known)}.")
-            return known[0] if len(known) == 1 else DEFAULT_TASK
-        task, encoder = clean_task(task), self.module.branch(branch).task_encoder
-        if task not in encoder.prompts and (branch, task) not in self._announced:
-            encoder.require([task])
-            nearest = encoder.nearest(task)
-            self._announced.add((branch, task))
-            if nearest is not None:
-                log.warning("'%s' was not trained on. The nearest prompt is '%s'.", task, nearest)
-        return task
-
-    @torch.no_grad()
-    def _scene(self, image: ImageLike, branch: str) -> Scene:
-        key, last = digest(image), self._last
-        with self.compute.autocast():
-            if last is None or last.identity != key:
-                size = image_size(image)
-                picture = model_input(image, self.module.input_size(size), self.spec.input.blank)
-                features = self.module.encode(to_tensor([np.asarray(picture)], self.compute.device))
-                last = self._last = Encoded(key, size, features)
-            if branch not in last.scenes:
-                tail = self.module.branch(branch)
-                seen = self.module.input_size(last.size)
-                prepared = tail.encode(last.features)
-                last.scenes[branch] = Scene(tail, prepared, self.compute, last.size, seen)
-        return last.scenes[branch]
+        return self.conditions(task, branch).task
 
 
-def _on_image(points: object, size: tuple[int, int]) -> np.ndarray:
-    try:
-        array = np.array(points, np.float64)
-    except (ValueError, TypeError):
-        array = np.empty(0)
-    if array.ndim != 2 or array.shape[1] != 2:
-        raise ZooError("Fixations must be (x, y) pairs of numbers.")
-    if not ((array >= 0) & (array < size)).all():
-        raise ZooError(f"Fixations must lie on the image, which is {size[0]}x{size[1]} pixels.")
-    return array
+def _warn_of_absence(task: str, results: Sequence[Prediction] | Sequence[Simulation]) -> None:
+    for message in filter(None, (absence(task, result.present) for result in results)):
+        log.warning("%s", message)

@@ -9,9 +9,11 @@ from zoo.checkpoints.records import Source, Training
 from zoo.config.decoding import MAX_FIXATIONS, Decoding
 from zoo.config.record import parse
 from zoo.data.timing import Timing
+from zoo.errors import ZooError
 from zoo.model.network import Branch
 
 DEFAULT_SECONDS = 3.0
+SHORTEST_SECONDS = 0.3  # Until then, few viewers have left the start.
 UNKNOWN_LIMIT = 20  # New fixations, where nothing says how long the data's scanpaths were.
 TYPICAL_TEMPERATURE = 0.5
 
@@ -85,7 +87,7 @@ def _decoding(stored: Decoding, changes: Mapping[str, object]) -> Decoding:
     usual = dict(stored)
     if "mode" in changes:
         usual["temperature"] = None
-        usual["stop"] = "length" if stored.stop == "threshold" else stored.stop
+        usual["stop"] = "sample" if stored.stop == "threshold" else stored.stop
     return parse(Decoding, usual | dict(changes), "the scanpath settings")
 
 
@@ -113,3 +115,11 @@ def longest_seconds(timings: Sequence[Timing]) -> float:
 
 def default_seconds(timings: Sequence[Timing]) -> float | None:
     return min(DEFAULT_SECONDS, longest_seconds(timings)) or None
+
+
+def check_seconds(seconds: float, longest: float, what_has: str) -> None:
+    if not SHORTEST_SECONDS <= seconds <= longest:
+        raise ZooError(
+            f"Ask for {SHORTEST_SECONDS:g} to {longest:g} seconds, which is all that {what_has}; "
+            f"not {seconds:g}."
+        )

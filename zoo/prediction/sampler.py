@@ -14,12 +14,12 @@ from zoo.data.images import Size
 from zoo.prediction import choosing
 from zoo.prediction.choosing import Mask, floats
 from zoo.prediction.clock import Clock
+from zoo.prediction.heat import HeatSums
 from zoo.prediction.rules import Rules
 from zoo.prediction.scenes import Answers, Question
 
 PATHS_AT_ONCE = 128
 GREEDY_RADIUS = 1 / 16  # Of the image's width: about two degrees. Unmasked, a peak is never left.
-BIN_MS, MOST_BINS = 100, 100  # Densities are summed in bins of time.
 
 
 class Askable(Protocol):
@@ -40,48 +40,27 @@ class Viewing:
     onsets: np.ndarray | None = None  # [n] milliseconds
     durations: np.ndarray | None = None  # [n] milliseconds
 
+    def times(self) -> np.ndarray:
+        """[2, n] the onsets and the durations, NaN where there are none."""
+        if self.onsets is None or self.durations is None:
+            return np.full((2, len(self.points)), np.nan)
+        return np.array([self.onsets, self.durations])
 
-class Heat:
-    """The densities that fixations were drawn from, summed by image, task and onset."""
-
-    def __init__(self, questions: Sequence[Question], seconds: float | None) -> None:
-        pairs = dict.fromkeys((question.image, question.task) for question in questions)
-        self.pairs = {pair: index for index, pair in enumerate(pairs)}
-        self.width = max(BIN_MS, 1000 * seconds / MOST_BINS) if seconds else math.inf
-        self.bins = math.ceil(1000 * seconds / self.width) if seconds else 1
-        self.sums = torch.empty(0)  # [pairs × bins + 1, h, w]. The last takes what is not counted.
-
-    def add(
-        self, questions: Sequence[Question], onsets: np.ndarray, counted: np.ndarray, maps: Tensor
-    ) -> None:
-        spare = len(self.pairs) * self.bins
-        if not len(self.sums):
-            self.sums = maps.new_zeros((spare + 1, *maps.shape[1:]))
-        pairs = np.array([self.pairs[question.image, question.task] for question in questions])
-        rows = np.where(counted, pairs * self.bins + onsets // self.width, spare)
-        self.sums.index_add_(0, send(torch.from_numpy(rows).long(), maps.device), maps)
-
-    def of(self, task: str, image: int, seconds: float | None) -> Tensor:
-        first = self.pairs[image, task] * self.bins
-        bins = self.sums[first : first + self.bins]
-        if seconds is not None:
-            shares = (1000 * seconds / self.width - np.arange(self.bins)).clip(0, 1)
-            bins = bins * floats(shares, bins)[:, None, None]
-        return bins.sum(0)
+    def until(self, seconds: float) -> "Viewing":
+        """The fixations that begin in time."""
+        times = self.times()
+        count = np.count_nonzero(times[0] < 1000 * seconds)
+        return Viewing(self.points[:count], *times[:, :count])
 
 
 @dataclass(frozen=True)
 class Sampled:
     viewings: list[Viewing]
-    heat: Heat
+    heat: HeatSums
 
-    def heatmap(self, task: str, image: int = 0, seconds: float | None = None) -> Tensor:
-        """[h, w], summing to 1: the mean density of the fixations after the start.
-
-        `seconds` keeps the earlier ones only. Where there are none it is uniform.
-        """
-        total = self.heat.of(task, image, seconds) + 1e-20
-        return total / total.sum()
+    def heatmap(self, task: str, image: int = 0) -> Tensor:
+        """[h, w], summing to 1: the density of the fixations after the start."""
+        return self.heat(task, image).density()
 
 
 @torch.no_grad()
@@ -92,7 +71,7 @@ def sample(
 
     Each has a random stream of its own, so it does not depend on what is sampled beside it.
     """
-    heat, viewings = Heat(starts, rules.seconds), []
+    heat, viewings = HeatSums(starts, rules.seconds), []
     for first in range(0, len(starts), PATHS_AT_ONCE):
         some = slice(first, first + PATHS_AT_ONCE)
         viewings += Paths(scene, starts[some], seeds[some], rules).finish(heat)
@@ -119,7 +98,7 @@ class Paths:
         self.counts = np.ones(len(starts), int)
         self.mask: Mask | None = None
 
-    def finish(self, heat: Heat) -> list[Viewing]:
+    def finish(self, heat: HeatSums) -> list[Viewing]:
         active, count = np.arange(len(self.starts)), 1
         while len(active):
             active, count = self._step(active, count, heat), count + 1
@@ -131,7 +110,7 @@ class Paths:
             for path, count in enumerate(self.counts)
         ]
 
-    def _step(self, active: np.ndarray, count: int, heat: Heat) -> np.ndarray:
+    def _step(self, active: np.ndarray, count: int, heat: HeatSums) -> np.ndarray:
         """Extend the `active` paths, which have `count` fixations. Returns those that grew."""
         questions = [
             Question(self.starts[path].task, self.points[path, :count], self.starts[path].image)

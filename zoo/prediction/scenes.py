@@ -1,6 +1,7 @@
 """The one path from images to a `Scene`, which can be asked about any task and history."""
 
 import math
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -12,7 +13,7 @@ import torch
 from torch import Tensor
 
 from zoo.batch import Output, States, send
-from zoo.data.images import ImageLike, Picture, Size
+from zoo.data.images import Picture, Size
 from zoo.data.records import Stimulus
 from zoo.errors import NotFinite
 from zoo.interfaces import Features
@@ -21,14 +22,10 @@ from zoo.runtime.compute import Compute
 from zoo.runtime.features import FeatureSource, Loaded
 from zoo.runtime.loading import ahead
 
-# A CPU is fastest on what fits its caches. Other devices take the second figure.
-STATES_AT_ONCE = {"cpu": 64, "other": 256}
-IMAGES_AT_ONCE = {"cpu": 1, "other": 16}
+STATES_AT_ONCE = {"cpu": 64}  # What fits its caches. Other devices take `MOST_STATES`.
+MOST_STATES = 256
+IMAGES_REMEMBERED = 4
 FLOOR = 1e-20  # The least probability of a cell, so that no logarithm is infinite.
-
-
-def at_once(sizes: Mapping[str, int], device: torch.device) -> int:
-    return sizes.get(device.type, sizes["other"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +76,7 @@ class Scene:
         # Neighbours then share their maps and the length of their histories.
         distinct = dict(sorted(zip(keys, questions, strict=True), key=lambda item: item[0][:3]))
         asked = list(distinct.values())
-        calls = math.ceil(len(asked) / at_once(STATES_AT_ONCE, self.compute.device))
+        calls = math.ceil(len(asked) / STATES_AT_ONCE.get(self.compute.device.type, MOST_STATES))
         size = math.ceil(len(asked) / calls)
         outputs = [self._output(asked[i : i + size]) for i in range(0, len(asked), size)]
         rank = {key: row for row, key in enumerate(distinct)}
@@ -96,7 +93,8 @@ class Scene:
     def _key(self, question: Question) -> tuple[int, str, int, bytes]:
         remembers = self.branch.fusion.memory > 0
         count = len(question.history) if remembers or self.branch.decoder.stops else 0
-        return question.image, question.task, count, question.history.tobytes() * remembers
+        history = question.history.tobytes() if remembers else b""
+        return question.image, question.task, count, history
 
     def _output(self, questions: Sequence[Question]) -> Output:
         count, device = len(questions), self.compute.device
@@ -124,67 +122,72 @@ def _joined(parts: Sequence[Tensor], order: list[int]) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Opened:
-    """One image, read by the host."""
-
-    size: Size
-    input_size: Size
-    loaded: Loaded
-
-    @classmethod
-    def of(cls, source: FeatureSource, image: ImageLike | Picture | Stimulus) -> "Opened":
-        """Any thread may run this ahead."""
-        if isinstance(image, Stimulus):
-            image = Picture(image.path, image.size, image.digest)
-        elif not isinstance(image, Picture):
-            image = Picture.of(image)
-        seen = source.model.input_size(image.size)
-        return cls(image.size, seen, source.load_image(image.content, image.digest, seen))
-
-
-@dataclass(frozen=True)
 class Encoded:
-    """Images of one input size, after the stages that all of a source's branches share."""
+    """Images after the stages that all of a source's branches share."""
 
-    source: FeatureSource
     features: Features
-    sizes: tuple[Size, ...]
-    input_size: Size
     prepared: dict[str | None, Any] = field(default_factory=dict)  # By branch, once asked for.
 
-    @classmethod
-    @torch.no_grad()
-    def of(cls, source: FeatureSource, images: Sequence[Opened]) -> "Encoded":
-        features = source.features([image.loaded for image in images])
-        return cls(source, features, tuple(image.size for image in images), images[0].input_size)
 
-    @torch.no_grad()
-    def scene(self, branch: str | None = None, dataset: str | None = None) -> Scene:
-        """`dataset` is one that the branch knows, or None for the neutral setting."""
-        source = self.source
-        tail = source.branch if branch is None else source.model.branch(branch)
-        setting = tail.dataset_index(dataset)
-        if branch not in self.prepared:
-            self.prepared[branch] = source.prepare(self.features, branch)
-        prepared = self.prepared[branch]
-        return Scene(tail, prepared, source.compute, self.sizes, self.input_size, setting)
-
-
-def batches(images: Iterable[Opened], device: torch.device) -> Iterator[list[Opened]]:
-    """Neighbours of one input size, as many as the device takes at once."""
-    for _, alike in groupby(images, lambda image: image.input_size):
-        while batch := list(islice(alike, at_once(IMAGES_AT_ONCE, device))):
-            yield batch
+Recent = OrderedDict[tuple[str, ...], Encoded]  # By the images' hashes, the latest last.
 
 
 def scenes(
     source: FeatureSource,
-    images: Iterable[ImageLike | Picture | Stimulus],
+    images: Iterable[Picture | Stimulus],
     dataset: str | None = None,
     branch: str | None = None,
+    recent: Recent | None = None,
 ) -> Iterator[Scene]:
-    """Scenes that hold `images` in order, read ahead. `branch` is for a source that has several."""
-    device = source.compute.device
-    opened = ahead(partial(Opened.of, source), images, 2 * at_once(IMAGES_AT_ONCE, device))
-    for batch in batches(opened, device):
-        yield Encoded.of(source, batch).scene(branch, dataset)
+    """Scenes that hold `images` in order, which are read ahead.
+
+    `dataset` is one that the branch knows, or None for the neutral setting. `branch` is for a
+    source that serves several. A caller that keeps `recent` can ask again without encoding.
+    """
+    tail = source.branch if branch is None else source.model.branch(branch)
+    setting = tail.dataset_index(dataset)
+    for batch, read in ahead(
+        partial(_read, source, {} if recent is None else recent), _batches(source, images)
+    ):
+        with torch.no_grad():
+            encoded = read if isinstance(read, Encoded) else Encoded(source.features(read))
+            if branch not in encoded.prepared:
+                encoded.prepared[branch] = source.prepare(encoded.features, branch)
+        if recent is not None:
+            _remember(recent, _hashes(batch), encoded)
+        sizes = tuple(picture.size for picture in batch)
+        seen = source.model.input_size(sizes[0])
+        yield Scene(tail, encoded.prepared[branch], source.compute, sizes, seen, setting)
+
+
+def _batches(
+    source: FeatureSource, images: Iterable[Picture | Stimulus]
+) -> Iterator[list[Picture]]:
+    """Neighbours of one input size, as many as the device takes at once."""
+    pictures = (
+        Picture(image.path, image.size, image.digest) if isinstance(image, Stimulus) else image
+        for image in images
+    )
+    for _, alike in groupby(pictures, lambda picture: source.model.input_size(picture.size)):
+        while batch := list(islice(alike, source.compute.images_at_once)):
+            yield batch
+
+
+def _read(
+    source: FeatureSource, recent: Mapping[tuple[str, ...], Encoded], batch: list[Picture]
+) -> tuple[list[Picture], Encoded | list[Loaded]]:
+    if encoded := recent.get(_hashes(batch)):
+        return batch, encoded
+    size = source.model.input_size(batch[0].size)
+    return batch, [source.load_image(picture.content, picture.digest, size) for picture in batch]
+
+
+def _hashes(batch: Sequence[Picture]) -> tuple[str, ...]:
+    return tuple(picture.digest for picture in batch)
+
+
+def _remember(recent: Recent, hashes: tuple[str, ...], encoded: Encoded) -> None:
+    recent[hashes] = encoded
+    recent.move_to_end(hashes)
+    while len(recent) > 1 and sum(map(len, recent)) > IMAGES_REMEMBERED:
+        recent.popitem(last=False)

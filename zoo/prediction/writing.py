@@ -1,150 +1,177 @@
-"""What `zoo predict` writes for each image and task."""
+"""What `zoo predict` does: images are read ahead of the model, and files written behind it."""
 
-import io
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice, product
 from pathlib import Path
 
-import numpy as np
+from PIL import Image
 
-from zoo.data.images import images_in, load_rgb
-from zoo.errors import ZooError, listing
-from zoo.io.files import numbered, slug, write_bytes, write_text
+from zoo.data.images import Picture, load_rgb, model_input
+from zoo.errors import ZooError
+from zoo.io.files import slug
 from zoo.io.progress import track
-from zoo.prediction.predictor import Prediction, Predictor
-from zoo.render.drawing import heat_overlay, save_png, scanpath_overlay
+from zoo.prediction.conditions import Conditions, Start
+from zoo.prediction.folders import check_free, distinct, find_images
+from zoo.prediction.outputs import Outcome, suffixes
+from zoo.prediction.pages import Page, Viewport, parse_viewport
+from zoo.prediction.predictor import VIEWERS, Predictor
+from zoo.prediction.rules import Rules
+from zoo.prediction.sidecar import sidecar
+from zoo.prediction.viewing import Changes, scanpath_rules, viewing_branch, viewing_rules
+from zoo.render.style import Style
+from zoo.runtime.loading import WORKERS, ahead, behind
 
-MAP_FILES = {"overlay": ".png", "density": ".npy"}
-PATH_FILES = {"scanpaths": ".scanpaths.csv", "scanpath_picture": ".scanpaths.png"}
-MOST_DRAWN = 7
-WRITERS = 2  # Threads that draw and write while the model takes the next image.
+Files = dict[str, Path]  # By kind.
 
 
 @dataclass(frozen=True)
 class Request:
-    """With no `samples`, a branch that uses history gives its greedy scanpath."""
+    """With `seconds` the density is a whole viewing's, and otherwise that of `predict`."""
 
     tasks: Sequence[str] = ()
     branch: str | None = None
-    samples: int | None = None
+    samples: int | None = None  # By default one, where the branch uses history.
     greedy: bool = False
     seed: int = 0
     overwrite: bool = False
+    seconds: float | None = None
+    dataset: str | None = None
+    start: Start = None
+    viewport: Viewport = None
+    any_task: bool = False
+    changes: Changes = field(default_factory=dict)
+    style: Style = field(default_factory=Style)
 
 
 @dataclass
 class Written:
     out: str
     branch: str
-    predictions: list[dict[str, str]] = field(default_factory=list)
+    predictions: list[dict[str, str | float]] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is made of every image under one task."""
+
+    conditions: Conditions
+    heatmap: Rules | None
+    paths: Rules | None
+
+
+@dataclass(frozen=True)
+class Read:
+    path: Path
+    page: Page
+    photo: Image.Image | None  # None if the model was given a smaller decoding.
 
 
 def predict_files(model: Predictor, inputs: Sequence[Path], out: Path, request: Request) -> Written:
     """An image that cannot be read is listed under `failed`, and the others are still done."""
-    branch = model.spec.branch_name(request.branch)
-    tasks = list(dict.fromkeys(model.task(task, branch) for task in request.tasks))
-    tasks = tasks or [model.task(None, branch)]
-    wants_paths = bool(
-        request.samples or request.greedy or model.module.branch(branch).fusion.memory
-    )
-    suffixes = MAP_FILES | (PATH_FILES if wants_paths else {})
-    targets = _targets(_images(inputs, out), branch, tasks, out, suffixes, request.overwrite)
-    written, pending = Written(str(out), branch), list[tuple[Path, Future[None]]]()
-
-    def settle(image: Path, writing: Future[None]) -> None:
-        writing.result()
-        for task, files in targets[image].items():
-            named = {kind: str(file) for kind, file in files.items()}
-            written.predictions.append({"image": str(image), "task": task, **named})
-
-    with ThreadPoolExecutor(WRITERS) as pool:
-        for image in track(list(targets), "predicting"):
-            try:
-                results = {
-                    t: _predict(model, image, t, branch, request, wants_paths) for t in tasks
-                }
-            except ZooError as error:
-                written.failed[str(image)] = str(error)
-                continue
-            pending.append((image, pool.submit(_write, image, results, targets[image])))
-            if len(pending) > WRITERS:
-                settle(*pending.pop(0))
-        for waiting in pending:
-            settle(*waiting)
+    jobs, (images, skipped) = _jobs(model, request), find_images(inputs, out)
+    written = Written(str(out), jobs[0].conditions.branch, skipped=skipped)
+    targets = _targets(images, jobs, out, request)
+    at_once = model.compute.images_at_once
+    attempts = ahead(partial(_read, model, request, jobs[0].conditions), images, 2 * at_once)
+    reads = _readable(zip(track(images, "predicting"), attempts, strict=True), written.failed)
+    with behind(2 * at_once, min(at_once, WORKERS)) as later:
+        while batch := list(islice(reads, at_once)):
+            by_job = [_outcomes(model, job, batch, request) for job in jobs]
+            for read, outcomes in zip(batch, zip(*by_job, strict=True), strict=True):
+                files = [targets[read.path, outcome.task] for outcome in outcomes]
+                later(partial(_write, read, outcomes, files, request.style))
+                written.predictions += map(partial(_listed, read.path), outcomes, files)
     return written
 
 
-def _images(inputs: Sequence[Path], out: Path) -> list[Path]:
-    """Earlier outputs inside an input folder are not inputs."""
-    found = []
-    for path in inputs:
-        inner = out.resolve() if path.resolve() in out.resolve().parents else None
-        files = images_in(path) if path.is_dir() else [path]
-        found += [file for file in files if inner not in file.resolve().parents]
-    if not found:
-        raise ZooError(f"There are no images in {listing(inputs)}.")
-    return list({path.resolve(): path for path in found}.values())
+def _jobs(model: Predictor, request: Request) -> list[Job]:
+    """Every mistake in the request is found here, before any image is read."""
+    parse_viewport(request.viewport)
+    checkpoint, seconds, changes = model.checkpoint, request.seconds, request.changes
+    branch = request.branch or (None if seconds is None else viewing_branch(checkpoint))
+    jobs = {}
+    for task in [*request.tasks] or [None]:
+        asked = model.conditions(task, branch, request.dataset, request.start, request.any_task)
+        if seconds is None:
+            heatmap, paths = None, scanpath_rules(checkpoint, asked, changes, request.greedy)
+        else:
+            heatmap = viewing_rules(checkpoint, asked, seconds, changes)
+            paths = viewing_rules(checkpoint, asked, seconds, changes, request.greedy)
+        moves = model.module.branch(asked.branch).fusion.memory
+        wanted = moves or request.samples or request.greedy or changes
+        jobs[asked.task] = Job(asked, heatmap, paths if wanted else None)
+    return list(jobs.values())
 
 
 def _targets(
-    images: Sequence[Path],
-    branch: str,
-    tasks: Sequence[str],
-    out: Path,
-    suffixes: dict[str, str],
-    overwrite: bool,
-) -> dict[Path, dict[str, dict[str, Path]]]:
-    """A name of its own for every file, so that images or tasks with like names cannot collide."""
-    used, targets = set[str](), dict[Path, dict[str, dict[str, Path]]]()
-    for image in images:
-        for task in tasks:
-            names = numbered(Path(f"{slug(image.stem)}.{branch}.{slug(task)}"))
-            name = next(n.name for n in names if n.name.casefold() not in used)
-            used.add(name.casefold())
-            files = {kind: out / f"{name}{suffix}" for kind, suffix in suffixes.items()}
-            targets.setdefault(image, {})[task] = files
-    planned = [
-        file for image in targets.values() for files in image.values() for file in files.values()
+    images: Sequence[Path], jobs: Sequence[Job], out: Path, request: Request
+) -> dict[tuple[Path, str], Files]:
+    branch, endings = jobs[0].conditions.branch, suffixes(request.style, jobs[0].paths is not None)
+    keys = list(product(images, [job.conditions.task for job in jobs]))
+    stems = distinct(f"{slug(image.stem)}.{branch}.{slug(task)}" for image, task in keys)
+    targets = [{kind: out / f"{stem}{end}" for kind, end in endings.items()} for stem in stems]
+    check_free((file for files in targets for file in files.values()), images, request.overwrite)
+    return dict(zip(keys, targets, strict=True))
+
+
+def _read(model: Predictor, request: Request, asked: Conditions, path: Path) -> Read | ZooError:
+    """One decoding serves the model and the overlay, unless a smaller one is much quicker."""
+    try:
+        page, pictures, photo = Page.of(path, request.viewport), [], None
+        for picture in page.pictures:
+            asked.start_on(picture.size)
+            seen = model.module.input_size(picture.size)
+            decoded = load_rgb(picture.content, seen)
+            pictures.append(Picture(model_input(decoded, seen), picture.size, picture.digest))
+            photo = decoded if decoded.size == page.size else None
+    except ZooError as error:
+        return error
+    return Read(path, replace(page, pictures=tuple(pictures)), photo)
+
+
+def _readable(
+    attempts: Iterator[tuple[Path, Read | ZooError]], failed: dict[str, str]
+) -> Iterator[Read]:
+    for path, attempt in attempts:
+        if isinstance(attempt, Read):
+            yield attempt
+        else:
+            failed[str(path)] = str(attempt)
+
+
+def _outcomes(model: Predictor, job: Job, batch: Sequence[Read], request: Request) -> list[Outcome]:
+    pages, asked, seed = [read.page for read in batch], job.conditions, request.seed
+    simulate, count = partial(model.runner.simulations, pages, asked), request.samples or 1
+    viewers = max(count, VIEWERS) if job.heatmap else None
+    if job.heatmap and viewers:
+        maps = [(each.density(), each.present) for each in simulate(job.heatmap, viewers, seed)]
+    else:
+        maps = [(each.coarse, each.present) for each in model.runner.predictions(pages, asked)]
+    paths = simulate(job.paths, count, seed) if job.paths else [None] * len(batch)
+    facts = {"seconds": request.seconds, "viewers": viewers, "seed": seed}
+    return [
+        Outcome(
+            asked.task,
+            density,
+            present,
+            sampled,
+            sidecar(model, asked, read.path, read.page, facts | {"present": present}),
+        )
+        for read, (density, present), sampled in zip(batch, maps, paths, strict=True)
     ]
-    if not overwrite and (taken := [file for file in planned if file.exists()]):
-        raise ZooError(f"Already there: {listing(taken, 3)}. Name another -o, or add --overwrite.")
-    return targets
 
 
-Result = tuple[Prediction, list[np.ndarray]]
+def _write(read: Read, outcomes: Sequence[Outcome], files: Sequence[Files], style: Style) -> None:
+    photo = read.photo or load_rgb(read.path)
+    for outcome, own in zip(outcomes, files, strict=True):
+        outcome.write(read.path, photo, own, style)
 
 
-def _predict(
-    model: Predictor, image: Path, task: str, branch: str, request: Request, paths: bool
-) -> Result:
-    prediction = model.predict(image, task, branch)
-    if not paths:
-        return prediction, []
-    greedy, count = request.greedy or not request.samples, request.samples or 1
-    return prediction, model.scanpaths(image, task, branch, count, request.seed, greedy)
-
-
-def _write(image: Path, results: dict[str, Result], targets: dict[str, dict[str, Path]]) -> None:
-    photo = load_rgb(image)
-    for task, (prediction, paths) in results.items():
-        files, content = targets[task], io.BytesIO()
-        np.save(content, prediction.coarse.pixels())
-        write_bytes(files["density"], content.getbuffer(), durable=False)
-        save_png(files["overlay"], heat_overlay(photo, prediction.coarse.grid))
-        if paths:
-            write_text(files["scanpaths"], _table(image, task, paths))
-            save_png(files["scanpath_picture"], scanpath_overlay(photo, paths[:MOST_DRAWN]))
-
-
-def _table(image: Path, task: str, paths: Sequence[np.ndarray]) -> str:
-    """The columns of the zoo's own `fixations.csv`, with each sample as a subject."""
-    from zoo.io.csv_text import to_csv
-
-    rows = (
-        (image.name, sample, task, number, round(x, 2), round(y, 2))
-        for sample, path in enumerate(paths, 1)
-        for number, (x, y) in enumerate(path.tolist())
-    )
-    return to_csv(["image", "subject", "task", "fixation", "x", "y"], rows)
+def _listed(image: Path, outcome: Outcome, files: Mapping[str, Path]) -> dict[str, str | float]:
+    entry: dict[str, str | float] = {"image": str(image), "task": outcome.task}
+    entry |= {kind: str(file) for kind, file in files.items()}
+    return entry if outcome.present is None else entry | {"present": outcome.present}

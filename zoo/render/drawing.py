@@ -1,6 +1,5 @@
 """Pictures of densities and scanpaths."""
 
-import io
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from zoo.io.files import write_bytes
+from zoo.render.marks import PATH_COLOURS, Outline, span, tracks
+from zoo.render.png import png_bytes
 
 LAYER_SIDE = 1600  # Layers are drawn no larger than this, and enlarged.
 # From none to the peak, as RGBA: the image dims where nobody looks, and glows where people do.
@@ -24,8 +25,7 @@ HEAT_COLOURS = (
 HEAT = np.stack(
     [np.interp(np.linspace(0, 1, 256), HEAT_STOPS, c) for c in zip(*HEAT_COLOURS, strict=True)], 1
 ).astype(np.uint8)
-# Okabe and Ito's colours, which stay apart under colour blindness.
-PATH_COLOURS = ("#F0E442", "#56B4E9", "#E69F00", "#00C592", "#CC79A7", "#FF7F40", "#FFFFFF")
+HEAT_POWER = 0.6  # Colours follow this power of the density, so that lesser peaks show.
 
 
 def _fitted(size: tuple[int, int], side: float) -> tuple[int, int]:
@@ -37,40 +37,74 @@ def shrunk(picture: Image.Image, side: int) -> Image.Image:
     return picture.resize(_fitted(picture.size, side), Image.Resampling.LANCZOS, reducing_gap=2)
 
 
+def _layer_size(size: tuple[int, int], side: float) -> tuple[int, int]:
+    """`size`, scaled so that its `span` is `side`."""
+    return _fitted(size, min(side * max(size) / span(size), 8 * LAYER_SIDE))
+
+
 def _under(photo: Image.Image, layer: Image.Image) -> Image.Image:
-    layer = layer.resize(photo.size, Image.Resampling.BILINEAR)
+    if layer.size != photo.size:
+        layer = layer.resize(photo.size, Image.Resampling.BILINEAR)
     result = photo.copy()
     result.paste(layer, mask=layer)
     return result
 
 
-def heat_overlay(photo: Image.Image, density: np.ndarray) -> Image.Image:
-    """`density`, of any size and scale, interpolated smoothly over the photograph."""
-    size = _fitted(photo.size, min(max(photo.size), LAYER_SIDE))
-    levels = Image.fromarray(((density / density.max()) ** 0.6 * 255).astype(np.uint8))
+def heat_layer(density: np.ndarray, size: tuple[int, int]) -> Image.Image:
+    """`density`, of any size and scale, interpolated smoothly, as RGBA in the shape of `size`."""
+    size = _layer_size(size, min(span(size), LAYER_SIDE))
+    levels = Image.fromarray(((density / density.max()) ** HEAT_POWER * 255).astype(np.uint8))
     levels = levels.resize(size, Image.Resampling.BICUBIC)
     levels = levels.filter(ImageFilter.BoxBlur(0.4 * size[0] / density.shape[1]))
     levels.putpalette(HEAT.tobytes(), "RGBA")
-    return _under(photo, levels.convert("RGBA"))
+    return levels.convert("RGBA")
+
+
+def heat_overlay(photo: Image.Image, density: np.ndarray) -> Image.Image:
+    return _under(photo, heat_layer(density, photo.size))
 
 
 def scanpath_overlay(
-    photo: Image.Image, paths: Sequence[np.ndarray], size: tuple[int, int] | None = None
+    photo: Image.Image,
+    paths: Sequence[np.ndarray],
+    size: tuple[int, int] | None = None,
+    durations: Sequence[np.ndarray | None] | None = None,
 ) -> Image.Image:
     """Numbered fixations, 0 being the start. `size` is that of the frame that `paths` are in."""
-    layer = Image.new("RGBA", _fitted(photo.size, LAYER_SIDE), (0, 0, 0, 45))
-    pen, radius = ImageDraw.Draw(layer), LAYER_SIDE / (52 if len(paths) < 3 else 66)
-    font = ImageFont.load_default(round(1.15 * radius))
-    scaled = [(path * layer.size / (size or photo.size)).tolist() for path in paths]
-    colours = [PATH_COLOURS[index % len(PATH_COLOURS)] for index in range(len(paths))]
-    for points, colour in zip(scaled, colours, strict=True):
-        pen.line(points, (0, 0, 0, 130), round(radius / 3), "curve")
-        pen.line(points, colour, round(radius / 5), "curve")
-    for points, colour in zip(scaled, colours, strict=True):
-        for number, point in enumerate(points):
-            pen.circle(point, radius, colour if number else "white", "black", round(radius / 10))
-            pen.text(point, str(number), "black", font, "mm", stroke_width=0.5)
+    layer = Image.new("RGBA", _layer_size(photo.size, LAYER_SIDE), (0, 0, 0, 45))
+    scaled = [path * layer.size / (size or photo.size) for path in paths]
+    pen, marks = ImageDraw.Draw(layer), tracks(scaled, durations, layer.size)
+    for track in marks:
+        thin, font = track.unit / 7, ImageFont.load_default(max(1, round(1.05 * track.unit)))
+        for colour, width in (((0, 0, 0, 150), round(2 * thin)), (track.colour, round(thin))):
+            for saccade in track.saccades.tolist():
+                pen.line(saccade, colour, width)
+            for centre, radius in zip(track.centres.tolist(), track.radii, strict=True):
+                pen.circle(centre, radius + width / 2, None, colour, width)
+        for number, place in enumerate(track.numbers.tolist()):
+            pen.text(
+                place, str(number), track.colour, font, "mm", stroke_width=thin, stroke_fill="black"
+            )
     return _under(photo, layer)
+
+
+def outline_overlay(photo: Image.Image, outlines: Sequence[Outline]) -> Image.Image:
+    """Each region's edge, with its label above its upper left corner."""
+    result, unit = photo.copy(), max(11, round(span(photo.size) / 55))
+    pen, font, width = ImageDraw.Draw(result), ImageFont.load_default(unit), round(unit / 7)
+    for outline in outlines:
+        for x, y, across, down in outline.boxes:
+            corners = np.clip([x, y, x + across, y + down], 0, np.tile(photo.size, 2) - 1)
+            pen.rectangle(corners.tolist(), None, "white", width)
+        if outline.mask is not None:
+            area = Image.fromarray(outline.mask).convert("L").filter(ImageFilter.BoxBlur(width))
+            result.paste("white", mask=area.point(lambda level: 255 if 96 < level < 255 else 0))
+    for outline in outlines:
+        (x, y), length = outline.corner, pen.textlength(outline.label, font) + unit / 2
+        x, y = max(0, min(x, photo.width - length)), max(0, y - 1.4 * unit)
+        pen.rectangle((x, y, x + length, y + 1.4 * unit), "white")
+        pen.text((x + unit / 4, y + 0.7 * unit), outline.label, "black", font, "lm")
+    return result
 
 
 def dots_overlay(photo: Image.Image, points: np.ndarray, size: tuple[int, int]) -> Image.Image:
@@ -101,6 +135,4 @@ def sheet(panels: Sequence[tuple[str, Image.Image]], columns: int, side: int = 4
 
 
 def save_png(path: Path, picture: Image.Image) -> None:
-    content = io.BytesIO()
-    picture.save(content, "PNG", compress_level=1)
-    write_bytes(path, content.getvalue(), durable=False)
+    write_bytes(path, png_bytes(picture), durable=False)
