@@ -1,4 +1,4 @@
-"""Lets a caller follow the downloads that its call sets off, or decline them before they begin."""
+"""Lets a caller follow the downloads that its call sets off, or decline them."""
 
 import io
 from collections.abc import Iterator
@@ -11,21 +11,23 @@ from tqdm import tqdm
 
 
 class DownloadDeclined(Exception):
-    """Not a `ZooError`, so that the layers between leave it as it is."""
-
     def __init__(self, source: str) -> None:
-        super().__init__(f"'{source}' would have to be downloaded")
+        super().__init__(f"'{source}' would have to be downloaded.")
         self.source = source
 
 
 @dataclass
 class Transfer:
-    """The latest download. Other threads may read it."""
+    """The download in progress. Another thread may read it, and stop it by clearing `allowed`."""
 
     allowed: bool = True
     source: str | None = None
     done: int = 0  # Bytes
     total: int | None = None
+
+    def check(self) -> None:
+        if self.source is not None and not self.allowed:
+            raise DownloadDeclined(self.source)
 
 
 _watched: ContextVar[Transfer | None] = ContextVar("transfer", default=None)
@@ -37,7 +39,11 @@ def watching(transfer: Transfer) -> Iterator[None]:
     token = _watched.set(transfer)
     try:
         yield
+    except Exception:
+        transfer.check()  # The layers between give a declined download their own words.
+        raise
     finally:
+        transfer.source = None
         _watched.reset(token)
 
 
@@ -46,18 +52,20 @@ def announce(source: str) -> type[tqdm] | None:
     transfer = _watched.get()
     if transfer is None:
         return None
-    if not transfer.allowed:
-        raise DownloadDeclined(source)
     transfer.source, transfer.done, transfer.total = source, 0, None
+    transfer.check()
     return _reporting_to(transfer)
 
 
 def _reporting_to(transfer: Transfer) -> type[tqdm]:
     class Bar(tqdm):
         def __init__(self, total: int | None = None, initial: int = 0, **_: Any) -> None:
-            super().__init__(total=total, initial=initial, file=io.StringIO(), mininterval=0.1)
+            super().__init__(total=total, initial=initial, file=io.StringIO())
 
-        def display(self, *_: Any, **__: Any) -> None:
+        def update(self, n: int = 1) -> None:
+            transfer.check()
+            self.n += n
+            # One file may have several bars. The furthest counts.
             transfer.done, transfer.total = max(transfer.done, self.n), self.total or None
 
     return Bar

@@ -16,6 +16,7 @@ from zoo.errors import ZooError, brief
 from zoo.io.downloads import downloaded
 from zoo.io.files import is_local
 from zoo.io.tensors import read_safetensors
+from zoo.io.transfers import announce
 
 WAYS_OUT = (
     "Give a local file with --set backbone.weights=PATH, choose another --backbone, "
@@ -56,11 +57,13 @@ def hub_file(repository: str, name: str = HUB_FILE) -> Path:
     import huggingface_hub
 
     owned, _, commit = repository.partition("@")
+    revision = commit or None
     try:
-        cached = huggingface_hub.try_to_load_from_cache(owned, name, revision=commit or None)
+        cached = huggingface_hub.try_to_load_from_cache(owned, name, revision=revision)
         if isinstance(cached, str):
             return Path(cached)
-        return Path(huggingface_hub.hf_hub_download(owned, name, revision=commit or None))
+        bar = announce(owned)
+        return Path(huggingface_hub.hf_hub_download(owned, name, revision=revision, tqdm_class=bar))
     except Exception as error:
         raise ZooError(f"Could not fetch the weights '{repository}': {brief(error)}") from error
 
