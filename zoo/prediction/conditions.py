@@ -19,6 +19,14 @@ NEUTRAL = "neutral"
 log = logging.getLogger("zoo")
 
 
+class FarPrompt(ZooError):
+    """A task that a branch does not know."""
+
+    def __init__(self, reason: str, advice: Sequence[str] = ()) -> None:
+        super().__init__(" ".join([reason, *advice]))
+        self.reason = reason
+
+
 @dataclass(frozen=True)
 class Conditions:
     """Under which an image is seen."""
@@ -50,14 +58,14 @@ def prompt(model: Model, branch: str, task: str | None, any_task: bool) -> str:
     if task in encoder.prompts:
         return task
     if not encoder.accepts(task):
-        raise ZooError(" ".join([str(unknown("task", task, trained)), *_ways_out(model, task)]))
+        raise FarPrompt(str(unknown("task", task, trained)), _ways_out(model, task))
     if not (any_task or encoder.knows(task)):
-        refusal = (
+        reason = (
             f"'{task}' is far from all that the branch '{branch}' was trained on, so its answer "
-            f"would mean nothing. It knows these tasks, in any wording: {listing(trained)}."
+            f"would mean nothing. It knows: {listing(trained)}."
         )
         override = "To predict anyway, add --any-task (in Python, any_task=True)."
-        raise ZooError(" ".join([refusal, *_ways_out(model, task), override]))
+        raise FarPrompt(reason, [*_ways_out(model, task), override])
     if (nearest := encoder.nearest(task)) is not None:
         log.warning("'%s' was not trained on. The nearest prompt is '%s'.", task, nearest)
     return task

@@ -16,7 +16,7 @@ from zoo.io.files import slug, write_bytes, write_text
 from zoo.io.progress import track
 from zoo.prediction.conditions import Start
 from zoo.prediction.folders import check_free, distinct, find_images
-from zoo.prediction.measures import changes, measure
+from zoo.prediction.measures import measure
 from zoo.prediction.pages import Page, Viewport
 from zoo.prediction.people import find_case, measure_people
 from zoo.prediction.predictor import REGION_VIEWERS, Predictor
@@ -97,7 +97,6 @@ def report_regions(
         drawn = request.style.encode(panel(load_rgb(image), simulation, regions, table))
         write_bytes(pictures[index], drawn, durable=False)
         entries.append(entry)
-    tables = _against_first(tables, str(images[0]))
     write_text(out / TABLE, table_csv(tables))
     facts = {"seconds": rules.seconds, "samples": request.samples, "seed": request.seed}
     return RegionReport(provenance(model, asked) | facts, entries, stacked(tables), out / TABLE)
@@ -130,14 +129,3 @@ def _checked(
     elif model.checkpoint.saw(case.stimulus):
         log.warning("The model learned from %s, so agreeing with its viewers is no test.", image)
     return case
-
-
-def _against_first(
-    tables: dict[tuple[str, str], pd.DataFrame], first: str
-) -> dict[tuple[str, str], pd.DataFrame]:
-    return {
-        (image, viewers): table.join(changes(table, tables[first, viewers]))
-        if image != first and (first, viewers) in tables
-        else table
-        for (image, viewers), table in tables.items()
-    }

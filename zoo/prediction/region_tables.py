@@ -8,7 +8,7 @@ from PIL import Image
 
 from zoo.errors import printable
 from zoo.io.csv_text import frame_to_csv
-from zoo.prediction.measures import ENDS
+from zoo.prediction.measures import ENDS, changes
 from zoo.prediction.regions import Region
 from zoo.prediction.results import Simulation, caption
 from zoo.render.marks import Outline
@@ -23,14 +23,21 @@ SHOWN = {
 }
 
 
-def stacked(tables: Mapping[tuple[str, str], pd.DataFrame]) -> pd.DataFrame:
-    """Tables of `measure`, by image and by whose viewers they are, as one with plain columns."""
+Tables = Mapping[tuple[str, str], pd.DataFrame]  # Of `measure`, by image and by whose viewers.
+
+
+def stacked(tables: Tables) -> pd.DataFrame:
+    """As one table with plain columns, in which later images have their change from the first."""
+    first, compared = next(iter(tables))[0], []
+    for (image, viewers), table in tables.items():
+        before = None if image == first else tables.get((first, viewers))
+        compared.append(table if before is None else table.join(changes(table, before)))
     keys = [(printable(image), viewers) for image, viewers in tables]
-    table = pd.concat(tables.values(), keys=keys, names=["image", "viewers"]).reset_index()
+    table = pd.concat(compared, keys=keys, names=["image", "viewers"]).reset_index()
     return table.round({column: 1 if "first" in column else 4 for column in table})
 
 
-def table_csv(tables: Mapping[tuple[str, str], pd.DataFrame]) -> str:
+def table_csv(tables: Tables) -> str:
     return frame_to_csv(stacked(tables))
 
 

@@ -23,7 +23,7 @@ from zoo.runtime.features import FeatureSource, Loaded
 from zoo.runtime.loading import ahead
 
 STATES_AT_ONCE = {"cpu": 64}  # What fits its caches. Other devices take `MOST_STATES`.
-MOST_STATES = 256
+MOST_STATES, MOST_IMAGES = 256, 16
 IMAGES_REMEMBERED = 4
 FLOOR = 1e-20  # The least probability of a cell, so that no logarithm is infinite.
 
@@ -65,6 +65,7 @@ class Scene:
     input_size: Size
     dataset: int = 0  # As `Branch.dataset_index`.
     start: tuple[float, float] | None = None  # As `States.start`.
+    _memos: dict[object, dict[str, Any]] = field(default_factory=dict, init=False)
 
     def centre(self, image: int = 0) -> np.ndarray:
         return np.divide(self.sizes[image], 2)
@@ -107,12 +108,19 @@ class Scene:
             [self.dataset] * count,
             self.compute.fixed_shapes,
         )
-        if self.start is not None:
-            states = replace(states, start=send(torch.tensor(self.start), device))
+        start = None if self.start is None else send(torch.tensor(self.start), device)
+        states = replace(states, start=start, memo=self._memo(questions))
         with self.compute.autocast():
             output = self.branch(self.prepared, states)
         named = {name: values[:count] for name, values in output.named.items()}
         return Output(output.logits[:count], further=named)
+
+    def _memo(self, questions: Sequence[Question]) -> dict[str, Any]:
+        """As `States.memo`, for the latest images and tasks that were asked about."""
+        pairs = tuple(dict.fromkeys((question.image, question.task) for question in questions))
+        if pairs not in self._memos:
+            self._memos.clear()
+        return self._memos.setdefault(pairs, {})
 
 
 def _joined(parts: Sequence[Tensor], order: list[int]) -> Tensor:
@@ -160,6 +168,11 @@ def scenes(
         yield Scene(tail, encoded.prepared[branch], source.compute, sizes, seen, setting)
 
 
+def images_at_once(compute: Compute) -> int:
+    """A CPU gains nothing from a batch."""
+    return 1 if compute.device.type == "cpu" else MOST_IMAGES
+
+
 def _batches(
     source: FeatureSource, images: Iterable[Picture | Stimulus]
 ) -> Iterator[list[Picture]]:
@@ -169,7 +182,7 @@ def _batches(
         for image in images
     )
     for _, alike in groupby(pictures, lambda picture: source.model.input_size(picture.size)):
-        while batch := list(islice(alike, source.compute.images_at_once)):
+        while batch := list(islice(alike, images_at_once(source.compute))):
             yield batch
 
 
