@@ -5,6 +5,7 @@ It holds nothing in memory itself: the system's page cache serves recent entries
 
 import contextlib
 import os
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -17,6 +18,18 @@ from zoo.io.files import cache_folder, write_bytes
 from zoo.io.tensors import serialize
 
 DEFAULT_GIGABYTES = 10
+
+
+def _unpacked(checksum: bytes, content: bytes) -> dict[str, Tensor] | None:
+    return safetensors.torch.load(content) if xxhash.xxh3_128_digest(content) == checksum else None
+
+
+def reading_seconds(tensors: Mapping[str, Tensor]) -> float:
+    """What such an entry takes to read from the system's page cache."""
+    stored = bytearray(serialize(tensors))
+    checksum, began = xxhash.xxh3_128_digest(stored), time.thread_time()
+    _unpacked(checksum, bytes(stored))
+    return time.thread_time() - began
 
 
 class TensorCache:
@@ -41,8 +54,7 @@ class TensorCache:
             os.utime(path)
         except OSError:
             return None
-        intact = xxhash.xxh3_128_digest(content) == checksum
-        return safetensors.torch.load(content) if intact else None
+        return _unpacked(checksum, content)
 
     def put(self, key: str, tensors: Mapping[str, Tensor]) -> None:
         """Store an entry if there is room. A full disk only makes the work slower."""

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from zoo.errors import ZooError, brief, unknown
+from zoo.runtime.memory import keep_freed_memory
 
 M = TypeVar("M", bound=nn.Module)
 PRECISIONS = ("auto", "fp32", "bf16")
@@ -33,6 +34,8 @@ class Compute:
             raise ZooError(
                 f"The device '{device}' cannot be used: {brief(error)} Try --device cpu."
             ) from error
+        if chosen.type == "cpu":
+            keep_freed_memory()
         low = precision == "bf16" or (precision == "auto" and _has_bfloat16(chosen))
         return cls(chosen, torch.bfloat16 if low else torch.float32)
 
@@ -43,6 +46,11 @@ class Compute:
             return False
         takes = self.dtype == torch.float32 or _has_bfloat16(self.device)
         return takes and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+    @property
+    def images_at_once(self) -> int:
+        """For inference. A CPU gains nothing from a batch."""
+        return 1 if self.device.type == "cpu" else 16
 
     @property
     def fixed_shapes(self) -> bool:

@@ -3,6 +3,7 @@
 `load` only decodes or reads the cache, so any thread may run it ahead.
 """
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +18,7 @@ from zoo.data.images import ImageLike, model_input
 from zoo.interfaces import Features, Stage
 from zoo.io.tensors import fingerprint
 from zoo.model.network import Branch, Model, Stages, frozen_front, needed, run_stages
-from zoo.runtime.cache import TensorCache
+from zoo.runtime.cache import TensorCache, reading_seconds
 from zoo.runtime.compute import Compute
 from zoo.runtime.fast_layers import frozen_copy
 from zoo.runtime.threads import threads
@@ -65,8 +66,9 @@ class FeatureSource:
             self.front = frozen_copy(frozen, compute).list
         self.reads = sorted(model.reads if branch is None else self.branch.fusion.reads)
         self.wanted = sorted(needed(self.rest, self.reads)[1])
-        self.cache = TensorCache() if cached and list(frozen.parameters()) else None
-        self.key = self._identity(frozen) if self.cache else ""
+        # Features that may be stored are rounded, so that the results are the same either way.
+        self.rounds = cached and bool(list(frozen.parameters()))
+        self.cache, self.key = self._open_cache(frozen) if self.rounds else (None, "")
 
     @property
     def branch(self) -> Branch:
@@ -119,9 +121,9 @@ class FeatureSource:
     def _entries(self, images: Sequence[Loaded]) -> dict[str, Features]:
         entries = {x.key: x.content for x in images if isinstance(x.content, dict)}
         pixels = {x.key: x.content for x in images if isinstance(x.content, np.ndarray)}
-        # A CPU gains nothing from a batch, and alone an image's values cannot depend on another's.
-        alone = self.compute.device.type == "cpu"
-        for keys in filter(None, [[key] for key in pixels] if alone else [list(pixels)]):
+        missing, step = list(pixels), self.compute.images_at_once
+        for first in range(0, len(missing), step):
+            keys = missing[first : first + step]
             computed = self._front([pixels[key] for key in keys])
             for row, key in enumerate(keys):
                 entries[key] = {name: tensor[row] for name, tensor in computed.items()}
@@ -135,19 +137,28 @@ class FeatureSource:
         images = to_tensor(pixels, self.compute.device)
         with self.compute.autocast():
             features = run_stages(self.front, {"image": images}, self.wanted)
-        if self.cache:
+        if self.rounds:
             dtype = self.compute.dtype
             features = {n: x.to(dtype) if x.is_floating_point() else x for n, x in features.items()}
         return {name: x.permute(0, 2, 3, 1) if x.ndim == 4 else x for name, x in features.items()}
 
-    def _identity(self, frozen: Stages) -> str:
-        """The frozen stages' options and weights, and for their code, what a fixed image gives."""
-        spec = self.model.spec
+    def _open_cache(self, frozen: Stages) -> tuple[TensorCache | None, str]:
+        """The cache, if reading is faster than computing, and the start of its keys.
+
+        That holds the stages' options and weights, and for their code, what a fixed image gives.
+        """
+        spec, on_cpu = self.model.spec, self.compute.device.type == "cpu"
         width, height = self.model.input_size(spec.input.size)
         probe = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+        if not on_cpu:
+            fingerprint(self._front([probe]))  # A first call also loads the device's kernels.
+        clock = time.thread_time if on_cpu else time.perf_counter
         with threads(1):  # The order of a sum, and so its last bit, depends on the threads.
-            output = fingerprint(self._front([probe]))
-        return f"{spec.backbone} {fingerprint(frozen.state_dict())} {output}"
+            began = clock()
+            output = {name: x.cpu() for name, x in self._front([probe]).items()}
+            pays = clock() - began >= reading_seconds(output)
+        key = f"{spec.backbone} {fingerprint(frozen.state_dict())} {fingerprint(output)}"
+        return TensorCache() if pays else None, key
 
 
 def _path(model: Model, branch: str | None) -> list[Stage]:
