@@ -1,16 +1,20 @@
-"""Eye trackers' exports, and downloading datasets."""
+"""Converting exports: the small recordings and hard cases of tests/trackers, and the options."""
 
 import shlex
-import zipfile
+import shutil
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
-from helpers import TESTS, cli, document, picture, refusal, serving
-from zoo.data.fetch import describe
+import zoo
+from helpers import TESTS, cli, document, refusal
+from zoo.data.exports import Export, Units
+from zoo.data.sources import open_dataset
+from zoo.registry import catalog
 
 TRACKERS = TESTS / "trackers"
 IMAGES = ("--images", TRACKERS / "images", "-o", "out")
@@ -105,77 +109,145 @@ def test_an_unmapped_pupil_export_cannot_be_placed():
     assert "scene camera" in refusal("data", "convert", "fixations.csv", *IMAGES, *SCREEN)
 
 
-INFO = '{"dataset_name": "Interiors Dataset"}'
-VIEWER = (
-    '{"grayscale_1.jpg": {"subject": 1, "image_width": 80, "image_height": 60, '
-    '"target_found": true, "target_bbox": [0, 0, 9, 9], "X": [5, 6], "Y": [8, 9]}}'
-)
-TRIAL = (
-    '[{"name": "a.jpg", "subject": 1, "task": "cup", "condition": "%s", "split": "train", '
-    '"bbox": [0, 0, 900, 900], "X": [840, 800], "Y": [525, 500]}]'
-)
-
-
-def mirror(name, *contents):
-    """The dataset's files under the paths that its owners use. None stands for a picture."""
-    paths = [Path("site" + urlsplit(source.url).path) for source in describe(name).files]
-    for path, content in zip(paths, contents, strict=True):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, str):
-            path.write_text(content)
-            continue
-        with zipfile.ZipFile(path, "w") as archive:
-            for member, text in content.items():
-                archive.writestr(member, text or picture("scratch.jpg").read_bytes())
-    return paths
-
-
-ARCHIVES = {
-    "albayrak": [{"repo-main/stimuli/1.jpg": None, "repo-main/task1/fdm/1.png": None}],
-    "interiors": [
-        {
-            "r/Datasets/Interiors/dataset_info.json": INFO,
-            "r/Datasets/Interiors/human_scanpaths/s.json": VIEWER,
-        },
-        {"sibs-master/MatlabCode/images/grayscale_1.jpg": None},
-    ],
-    "coco-search18": [
-        {"images/cup/a.jpg": None},
-        {"coco_search18_fixations_TP_train_split1.json": TRIAL % "present"},
-    ],
-    "coco-freeview": [{"images/cup/b.jpg": None}, {"ta/cup/a.jpg": None}, TRIAL % "freeview"],
+CASES = TRACKERS / "cases"
+REFUSED = {
+    "bids-physio-gz": ("gaze samples with no header", "sidecar (.json)"),
+    "gazepoint-default-media-name": ("'NewMedia0'", "--image NAME"),
+    "origin-at-centre": ("both sides of 0", "--origin centre"),
+    "pupil-core-scene-camera": ("scene camera", "fixations_on_surface_*.csv"),
+    "raw-samples-as-fixations": ("24 rows are gaze samples 17 ms apart", "--detect"),
+    "tobii-glasses-scene-camera": ("glasses recording", "map it to a snapshot"),
 }
 
 
-@pytest.mark.parametrize("name", [*ARCHIVES, "osie"])
-def test_a_dataset_downloads_with_its_terms_and_citation(name):
-    from scipy.io import savemat
-
-    savemat("f.mat", {"fixations": {"img": "1.jpg", "subjects": {"fix_x": 5.0, "fix_y": 7.0}}})
-    osie = [{"r/data/stimuli/1.jpg": None, "r/data/eye/fixations.mat": Path("f.mat").read_bytes()}]
-    mirror(name, *ARCHIVES.get(name, osie))
-    with serving(Path("site")) as address:
-        result = cli("data", "get", name, "--mirror", address)
-    assert describe(name).terms in result.stderr
-    assert describe(name).citation in result.stdout
-    assert document("data", "check", f"data/{name}")["name"] == name
+def case(name):
+    """Lays the case out in the working folder, and gives the words of its command."""
+    shutil.copytree(CASES / name, ".", dirs_exist_ok=True)
+    Path("images").mkdir()
+    for line in Path("images.txt").read_text().splitlines():
+        file, size = line.split()
+        Image.new("1", tuple(map(int, size.split("x")))).save(Path("images", file))
+    command = Path("command.txt")
+    return ["data", "convert", *shlex.split(command.read_text())] if command.exists() else None
 
 
-@pytest.mark.parametrize("fault", ["broken off", "truncated", "../escaped", "/escaped"])
-def test_a_bad_archive_leaves_nothing_behind(fault, monkeypatch):
-    monkeypatch.setenv("ZOO_CACHE", "cache")
-    [path] = mirror("albayrak", ARCHIVES["albayrak"][0] | ({fault: "x"} if "/" in fault else {}))
-    if fault == "truncated":
-        path.write_bytes(path.read_bytes()[:-40])
-    elif fault == "broken off":
-        Path(f"{path}.cut").touch()
-    with serving(Path("site")) as address:
-        message = refusal("data", "get", "albayrak", "--mirror", address)
-    assert {"broken off": "Could not download", "truncated": "cut off"}.get(
-        fault, "outside its folder"
-    ) in message
-    assert not [
-        *Path("data").iterdir(),
-        *Path("cache/downloads").iterdir(),
-        *Path().rglob("escaped"),
-    ]
+@pytest.mark.parametrize("name", sorted(p.parent.name for p in CASES.glob("*/expected.csv")))
+def test_a_hard_case_converts_to_its_fixations(name):
+    result = document(*case(name))
+    found, expected = pd.read_csv("out/fixations.csv"), pd.read_csv("expected.csv")
+    pd.testing.assert_frame_equal(found[expected.columns], expected, check_dtype=False, atol=0.5)
+    assert result["viewers"] == result["scanpaths"] == expected.subject.nunique()
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_hard_case_is_refused_with_its_cause(name):
+    message = refusal(*case(name))
+    assert all(cause in message for cause in REFUSED[name]), message
+    assert "--skip-missing" not in message and not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "advice", "first"),
+    [
+        ("gazepoint-default-media-name", "--image harbour", [[500, 400], [200, 160], [750, 600]]),
+        ("raw-samples-as-fixations", "--detect", [[501, 400], [201, 160], [751, 600]]),
+        ("origin-at-centre", "--origin centre", [[503, 398], [620, 310], [760, 190]]),
+        ("origin-at-centre", "--origin center-down", [[503, 402], [620, 490], [760, 610]]),
+    ],
+)
+def test_the_advice_of_a_refusal_works(name, advice, first):
+    cli(*case(name), *advice.split())
+    np.testing.assert_allclose(pd.read_csv("out/fixations.csv")[["x", "y"]][:3], first, atol=0.6)
+
+
+def test_what_the_file_records_wins_over_a_wrong_answer():
+    words = case("tobii-own-geometry-no-screen")
+    wrong = ("--screen", "1280x1024", "--placement", "stretch")
+    columns = ("--column", "x=Fixation point X", "--column", "y=Fixation point Y")
+    assert "are not used" in cli(*words, *wrong, *columns).stderr
+    assert pd.read_csv("out/fixations.csv").x.tolist() == [500, 200, 750]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("harbour.png,700,550,-100,100", "width must be above 0"),
+        ("harbour.png,700,550,100,0", "height must be above 0"),
+        ("harbour.png,1700,550,100,100", "off its image"),
+        ("harbour.png,700,,100,100", "four numbers"),
+        ("quay.png,700,550,100,100", "no image 'quay.png'"),
+    ],
+)
+def test_an_impossible_target_names_its_line(row, message):
+    case("impossible-target-box")
+    Path("targets.csv").write_text(f"image,x,y,width,height\n{row}\n")
+    said = refusal("data", "check", ".")
+    assert "targets.csv, line 2" in said and message in said
+
+
+def test_a_targets_corners_given_as_its_size_are_doubted():
+    case("impossible-target-box")
+    Path("targets.csv").write_text("image,x,y,width,height\nharbour.png,700,550,800,650\n")
+    assert "far corner" in cli("data", "check", ".").stderr
+
+
+def test_a_target_with_no_task_is_for_the_images_only_one():
+    case("target-box-without-task")
+    [found] = open_dataset(".").cases
+    assert (found.task, found.target) == ("find the boat", (700, 550, 800, 650))
+    with Path("fixations.csv").open("a") as file:
+        file.write("harbour.png,count,5,5\n")
+    assert "the box needs a task" in refusal("data", "check", ".")
+    Path("targets.csv").write_text("image,task,x,y,width,height\nharbour.png,cuont,1,1,5,5\n")
+    assert "no task 'cuont'" in refusal("data", "check", ".")
+
+
+class Acme(Export):
+    """Uses only the first release's interface, and a column that Gazepoint's export has too."""
+
+    signature = ("FPOGX",)
+    columns: ClassVar = {"x": ["FPOGX"], "y": ["FPOGY"], "duration": ["Length"], "ok": ["Good"]}
+    milliseconds = 10.0
+
+    def units(self, table, x):
+        return Units("image", fractions=True)
+
+    def fixations(self, table, dropped):
+        dropped["bad"] += int((~table.flags("Good")).sum())
+        return table.where(table.flags("Good"))
+
+    def subject(self, table):
+        return table.path.stem.upper()
+
+
+@pytest.mark.parametrize("name", ["acme", "smi"])
+def test_a_plugins_export_wins_over_a_built_in_one(name, request):
+    class Plugin:
+        @zoo.hookimpl
+        def zoo_register(self, registry):
+            registry.add("export", name, Acme)
+
+    request.addfinalizer(catalog.cache_clear)
+    catalog().install("acme", Plugin())
+    Path("p7.csv").write_text("FPOGX,FPOGY,Length,Good\n0.5,0.5,21,yes\n0.1,0.1,5,no\n")
+    result = document("data", "convert", "p7.csv", *IMAGES)
+    assert (result["formats"], result["dropped"]) == ({"p7.csv": name}, {"bad": 1})
+    [row] = pd.read_csv("out/fixations.csv")[["subject", "x", "y", "duration"]].to_numpy().tolist()
+    assert row == ["P7", 400, 300, 210]
+
+
+def test_convert_says_what_it_took_and_found():
+    said = cli("data", "convert", TRACKERS / "eyelink.xls", *IMAGES, *SCREEN).stdout
+    assert "read as eyelink, in pixels of the screen of 1920x1080" in said
+    assert "onset     from 'CURRENT_FIX_START'" in said and "image     from 'picture'" in said
+    assert "1 viewer, 1 trial, 5 fixations, 1 image" in said
+    assert pd.read_csv("out/fixations.csv").onset.tolist() == [0, 240, 610, 975, 1427]
+    assert document("data", "check", "out")["viewers"] == {
+        "p01": {
+            "trials": 1,
+            "fixations": 5,
+            "fixations_per_trial": 5,
+            "median_duration": 260,
+            "off_image": 0.167,
+        }
+    }

@@ -1,30 +1,48 @@
-"""Reading users' text, JSON and YAML files."""
+"""Reading users' text, JSON and YAML files. Any of them may be gzipped."""
 
+import gzip
 import json
+import zlib
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, brief
 
 MAX_TEXT_BYTES = 1_000_000_000
 MAX_YAML_BYTES = 1_000_000
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+GZIP = b"\x1f\x8b"
+
+
+def check_size(path: Path, size: int, limit: int, state: str = "is") -> None:
+    if size > limit:
+        raise ZooError(f"{path} {state} over the limit of {limit // 10**6:,} MB. Split it.")
+
+
+def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
+    if not path.is_file():
+        raise ZooError(f"There is no file {path}.")
+    check_size(path, path.stat().st_size, limit)
+    content = path.read_bytes()
+    if not content.startswith(GZIP):
+        return content
+    try:
+        with gzip.open(path) as file:  # Seeking measures what it holds without keeping it.
+            check_size(path, file.seek(limit + 1), limit, "unpacks to")
+        return gzip.decompress(content)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ZooError(f"{path} is a damaged gzip file: {brief(error)}") from error
+
+
+def decode(content: bytes) -> str:
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    import charset_normalizer
-
-    if not path.is_file():
-        raise ZooError(f"There is no file {path}.")
-    if path.stat().st_size > limit:
-        raise ZooError(f"{path} is over the limit of {limit // 10**6:,} MB. Split it.")
-    found = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1)
-    if not found:
-        raise ZooError(f"{path} is not a text file. Save it as UTF-8 text, such as CSV.")
-    # The library ranks by how much a text looks like prose, which a short table does not.
-    return str(min(found, key=lambda match: match.encoding != "utf_8" or "\0" in str(match)))
+    return decode(read_bytes(path, limit))
 
 
 def read_json(path: Path) -> Any:

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument
 
@@ -27,10 +27,28 @@ def run(
     lines = [
         f"Tasks: {listing(found['task_names'])}",
         f"In two parts: {listing(found['shared_between_parts'])}",
+        *(f"Twins, which show one picture: {listing(group)}" for group in found["twins"]),
         *dropped_lines(found["dropped"]),
+        *(f"Objection: {objection}" for objection in found["objections"]),
         f"Look at {picture}: fixations should lie on the things in the images.",
     ]
     title = dataset.name + (" (simulated)" if dataset.simulated else "")
-    return Reply(
-        found | {"picture": str(picture)}, [Table(title, [["", "count"], *rows], 1), *lines]
-    )
+    tables = [Table(title, [["", "count"], *rows], 1)]
+    if found["viewers"]:
+        tables.append(_viewers(found["viewers"]))
+    return Reply(found | {"picture": str(picture)}, [*tables, *lines])
+
+
+def _viewers(viewers: dict[str, dict[str, Any]]) -> Table:
+    header = ["viewer", "trials", "fixations a trial", "duration (ms)", "off the image"]
+    rows = [
+        [
+            name or "(unnamed)",
+            viewer["trials"],
+            f"{viewer['fixations_per_trial']:g}",
+            "" if viewer["median_duration"] is None else f"{viewer['median_duration']:.0f}",
+            f"{viewer['off_image']:.0%}",
+        ]
+        for name, viewer in viewers.items()
+    ]
+    return Table("Viewers, with medians", [header, *rows], 1)
