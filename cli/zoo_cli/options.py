@@ -30,8 +30,8 @@ Out = Annotated[Path | None, Option("-o", "--out", help="Where to write.")]
 NeededOut = Annotated[Path, Option("-o", "--out", help="The folder to write.")]
 Branch = Annotated[str | None, Option(help="By default, the model's default branch.")]
 Init = Annotated[str | None, Option(metavar="CKPT", help="A checkpoint to start from.")]
-Epochs = Annotated[int | None, Option(min=1, help="For each stage.")]
-MaxSteps = Annotated[int | None, Option(min=1, help="For each stage.")]
+Epochs = Annotated[int | None, Option(min=1, help="For each branch.")]
+MaxSteps = Annotated[int | None, Option(min=1, help="For each branch.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1)]
 Protocol = Annotated[str, Option(metavar="sound|paper", help="See docs/evaluation.md.")]
 Metrics = Annotated[str | None, Option(metavar="A,B", help="Only these; see `zoo list metrics`.")]
@@ -43,9 +43,8 @@ Part = Annotated[str | None, Option(metavar="NAME", help="Use this part; see `zo
 def pairs(words: Sequence[str] | None, form: str) -> dict[str, str]:
     """`KEY=VALUE` words as a mapping."""
     split = [word.partition("=") for word in words or ()]
-    for key, sign, _ in split:
-        if not sign:
-            raise ZooError(f"'{key}' is not of the form {form}.")
+    if bare := [key for key, sign, _ in split if not sign]:
+        raise ZooError(f"'{bare[0]}' is not of the form {form}.")
     return {key.strip(): value.strip() for key, _, value in split}
 
 
@@ -74,7 +73,7 @@ class ModelOptions:
     task_encoder: Part = None
     fusion: Part = None
     decoder: Part = None
-    split: Annotated[str | None, Option(help="none, ls, or es_5_1 to es_1_5.")] = None
+    split: Annotated[str | None, Option(help="none, ls, or es_K_M, such as es_2_4.")] = None
     settings: Annotated[
         list[str] | None, Option("--set", metavar="[BRANCH.]PART.OPTION=VALUE", help="Repeatable.")
     ] = None
@@ -83,17 +82,15 @@ class ModelOptions:
     def models(self) -> list[str]:
         return [word for word in self.words or () if not word.startswith("-")]
 
-    def choice(self, model: str | None = None, **more: Any) -> "Choice":
+    def choice(self, model: str | None = None) -> "Choice":
         from zoo.config.presets import Choice
 
         flags = [word for word in self.words or () if word.startswith("-")]
-        for flag in flags if len(self.models) > 1 else ():
-            if not flag.startswith("--no-"):
-                raise ZooError(f"Unknown option '{flag}'. --help lists the options.")
+        strange = [flag for flag in flags if not flag.startswith("--no-")]
+        if strange and len(self.models) > 1:  # Its value was taken for a second model.
+            raise ZooError(f"Unknown option '{strange[0]}'. --help lists the options.")
         if model is None and len(self.models) != 1:
             raise ZooError("Name one MODEL: a YAML file, or a preset from `zoo list presets`.")
         settings = {k: _value(k, v) for k, v in pairs(self.settings, "PART.OPTION=VALUE").items()}
-        parts = {
-            k: getattr(self, k) for k in ("backbone", "task_encoder", "fusion", "decoder", "split")
-        }
-        return Choice.of(model or self.models[0], flags, settings, **parts | more)
+        parts = self.backbone, self.task_encoder, self.fusion, self.decoder
+        return Choice.of(model or self.models[0], flags, settings, *parts, self.split)

@@ -1,28 +1,33 @@
-"""Stages, splits, fine-tuning and batches."""
+"""Branches, splits, and what a run records."""
 
 import json
-import shlex
-from collections import Counter
+import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
-from PIL import Image
 
 import zoo
-from helpers import TASK, TINY_HAT, TINY_MAPS, cli, document, own_dataset, refusal, sets, weights
+from helpers import TASK, TINY_HAT, TINY_MAPS, cli, refusal, same_weights, sets, weights
 from zoo.batch import States
 from zoo.checkpoints.locate import open_checkpoint
 from zoo.config.presets import Choice
-from zoo.data.augment import View
-from zoo.data.records import Stimulus
-from zoo.data.sources import open_dataset
-from zoo.training.batches import Batches
-from zoo.training.plan import plan
-from zoo.training.start import begin_stage, starting_model
+from zoo.io.tensors import fingerprint
+from zoo.model.network import Model
+from zoo.training import optimizer
+from zoo.training.request import Request
+from zoo.training.start import begin_job, starting_model
+from zoo.training.validation import Validator
 
 SHARED_LAYERS = {"none": None, "ls": 6, **{f"es_{k}_{6 - k}": k for k in range(1, 6)}}
+
+
+def planned(choice, data, init):
+    request = Request(choice, data, None, init, 42, "sound")
+    return request.plan(spec := request.spec(), request.inputs(spec))
 
 
 @pytest.fixture(scope="module")
@@ -34,12 +39,12 @@ def free_run(scenes, tmp_path_factory):
 
 
 @pytest.mark.parametrize(("split", "layers"), SHARED_LAYERS.items())
-def test_stage_two_moves_only_the_search_branch(split, layers, free_run, scenes, photo):
+def test_a_second_branch_moves_only_its_own_weights(split, layers, free_run, scenes, photo):
     data = {"search": scenes["search"]}
     changes = {"split": split, "max_steps": 3, "settings": TINY_HAT}
-    planned = plan(Choice.of("hat", **changes), data, None, free_run, 42, "sound")
-    start = starting_model(planned)
-    begin_stage(start, planned, "search")
+    plan = planned(Choice.of("hat", **changes), data, free_run)
+    start = starting_model(plan)
+    begin_job(start, plan, "search")
     run = zoo.train("hat", data, out="run", init=free_run, **changes).run
 
     before, after = (zoo.load(r).predict(photo, branch="freeview") for r in (free_run, run))
@@ -70,7 +75,7 @@ def test_stage_two_moves_only_the_search_branch(split, layers, free_run, scenes,
     assert copied == (split != "none")
 
 
-def test_one_command_gives_free_viewing_as_stage_one_alone_does(hat_run, scenes):
+def test_one_command_gives_free_viewing_as_training_it_alone_does(hat_run, scenes):
     zoo.train(
         "hat",
         {"freeview": scenes["freeview"]},
@@ -154,103 +159,6 @@ def test_a_model_learns_its_task(scenes):
     )
 
 
-def test_fine_tuning_on_fixations_adds_prompts_and_keeps_the_old_rows(map_run):
-    rows = "".join(f"{n}.png,Été,{x},{x}\n" for n in range(8) for x in (40, 10, 20))
-    data = own_dataset("image,task,x,y\n" + rows, [f"{n}.png" for n in range(8)])
-    cli(
-        "train",
-        "tdsal",
-        *sets(TINY_MAPS),
-        "--init",
-        map_run,
-        "--data",
-        data,
-        *shlex.split("--epochs 1 -o run"),
-    )
-    old, new = (open_checkpoint(run) for run in (map_run, "run"))
-    assert new.model.spec.branches["saliency"].tasks == (
-        *old.model.spec.branches["saliency"].tasks,
-        "été",
-    )
-    assert new.model.branch().task_encoder.table[:3].equal(old.model.branch().task_encoder.table)
-    assert old.trained_images < new.trained_images
-
-
-def test_an_epoch_holds_each_state_once(scenes):
-    cases = open_dataset(scenes["search"]).cases
-    batches = Batches(zoo.build("hat", settings=TINY_HAT), "search", cases, [0])
-    groups = [
-        batches.group(*each) for step in range(batches.per_epoch) for each in batches.chosen(step)
-    ]
-    found = Counter(
-        (g.view.stimulus.name, s.prompt, s.history.tobytes(), s.stop)
-        for g in groups
-        for s in g.samples
-    )
-    expected = Counter(
-        (
-            case.stimulus.name,
-            case.task,
-            (path.points[:n] / (320, 200)).tobytes(),
-            n == len(path.points),
-        )
-        for case in cases
-        for path in case.scanpaths
-        for n in range(1, len(path.points) + 1)
-    )
-    assert found == expected
-
-
-def test_a_trial_that_was_cut_off_has_no_stop_state():
-    cases = open_dataset(own_dataset("image,x,y,ended\na.png,5,5,no\na.png,9,9,no\n")).cases
-    batches = Batches(zoo.build("hat", settings=TINY_HAT), "freeview", cases, [0])
-    assert [sample.stop for sample in batches.group(0, 0, 0).samples] == [False]
-
-
-@pytest.mark.parametrize(("flip", "angle"), [(True, 0), (False, 10), (True, -10)])
-def test_image_map_and_fixations_move_together(flip, angle):
-    view = View(Stimulus("a", Path(), (200, 100)), (200, 100), flip, angle)
-    spot = np.zeros((100, 200), np.float32)
-    spot[28:32, 48:52] = 1
-    expected = view.fractions(np.array([[50.0, 30.0]]))[0] * (200, 100)
-    for moved in (view.map(spot), np.asarray(view.moved(Image.fromarray(np.uint8(255 * spot))))):
-        np.testing.assert_allclose(
-            np.argwhere(moved > moved.max() / 2).mean(0)[::-1] + 0.5, expected, atol=1
-        )
-
-
-def test_an_ablation_compares_on_the_same_images_and_resumes(scenes):
-    words = [
-        "ablate",
-        "tdsal",
-        *sets({k: v for k, v in TINY_MAPS.items() if k.startswith(("backbone", "input"))}),
-    ]
-    words += [
-        "--data",
-        scenes["search"],
-        *shlex.split("--seeds 2 --max-steps 2 --variants no-sbert,no-task --metrics cc -o out"),
-    ]
-    base, other = document(*words)["lines"]
-    assert other["differences"]["cc"]["mean"] == pytest.approx(
-        other["scores"]["cc"]["mean"] - base["scores"]["cc"]["mean"]
-    )
-    assert base["trainable"] - other["trainable"] == 3 * 128
-    assert base["seed_spread"]["cc"] > 0
-    saved = Path("out/no-task/seed-43/best/model.safetensors").stat().st_mtime_ns
-    assert document(*words)["lines"] == [base, other]
-    assert Path("out/no-task/seed-43/best/model.safetensors").stat().st_mtime_ns == saved
-    assert all("no-task" in Path(f"out/ablation.{kind}").read_text() for kind in ("csv", "md"))
-
-
-def test_an_ablation_of_splits_trains_stage_one_once(scenes, hat_run):
-    model = Choice.of("hat", max_steps=4, settings=TINY_HAT)
-    zoo.ablate(model, scenes, out="out", seeds=1, variants=["ls", "es_2_4"], metrics=["cig"])
-    for split in ("ls", "es_2_4"):
-        assert "freeview" not in Path("out", split, "seed-42", "history.csv").read_text()
-    ablated, whole = (zoo.load(run).module.state_dict() for run in ("out/es_2_4/seed-42", hat_run))
-    assert all(ablated[name].equal(whole[name]) for name in whole)
-
-
 def test_a_checkpoint_holds_the_running_mean_of_the_steps(scenes):
     def trained(steps, average=None):
         settings = TINY_MAPS | {"train.average": average}
@@ -260,3 +168,92 @@ def test_a_checkpoint_holds_the_running_mean_of_the_steps(scenes):
     first, second = trained(1), trained(2)
     assert not first.equal(second)
     torch.testing.assert_close(trained(2, 100), 0.2 * first + 0.8 * second, rtol=0, atol=1e-7)
+
+
+def history(run):
+    return pd.read_csv(Path(run, "history.csv"))
+
+
+@pytest.mark.parametrize(("metric", "best"), [("cc", 2), ("kl", 3)])
+def test_best_holds_the_weights_of_the_best_validation(metric, best, scenes, monkeypatch):
+    def trained(steps):
+        settings = TINY_MAPS | {"train.validate_every": 1, "train.select": metric}
+        return zoo.train("tdsal", scenes["search"], max_steps=steps, settings=settings)
+
+    shorter = Path(trained(best).run)
+    scores = iter([0.2, 0.5, 0.1, 0.4])
+    monkeypatch.setattr(Validator, "_scores", lambda _: {"search": next(scores)})
+    result = trained(4)
+    assert list(history(result.run).validation) == [0.2, 0.5, 0.1, 0.4]
+    assert result.branches["saliency"]["steps"] == best
+    assert open_checkpoint(result.run).branches["saliency"].steps == best
+    assert same_weights(Path(result.run, "best"), shorter / "last")
+    assert not same_weights(Path(result.run, "best"), Path(result.run, "last"))
+
+
+def test_a_new_branch_starts_from_the_fusion_that_its_recipe_names(free_run, scenes):
+    def fusions(start_from):
+        settings = {"search.train.start_from": start_from, "search.fusion.memory": 20}
+        plan = planned(Choice.of("hat", settings=TINY_HAT | settings), scenes["search"], free_run)
+        model = starting_model(plan)
+        begin_job(model, plan, "search")
+        return [fingerprint(model.branch(name).fusion.state_dict()) for name in model.spec.branches]
+
+    assert len(set(fusions("freeview"))) == 1
+    assert len(set(fusions(None))) == 2
+
+
+def test_the_loss_of_every_step_is_recorded(scenes):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    words = ["--data", scenes["search"], "--max-steps", 12, "--tensorboard", "-o", "run"]
+    cli("train", "tdsal", *sets(TINY_MAPS), *words)
+    losses, points = pd.read_csv("run/losses.csv"), history("run")
+    assert list(losses.step) == list(range(1, 13))
+    assert losses.loss[: points.step[0]].mean() == pytest.approx(points.loss[0])
+    board = events.EventAccumulator("run/tensorboard").Reload()
+    assert [x.value for x in board.Scalars("saliency/loss")] == pytest.approx(list(losses.loss))
+    scores = [x.value for x in board.Scalars("saliency/cc search")]
+    assert scores == pytest.approx(list(points.validation))
+
+
+def test_tensorboard_is_asked_for_before_any_work(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorboard", None)
+    assert "pip install tensorboard" in refusal("train", "tdsal", "--tensorboard")
+    assert not Path("runs").exists()
+
+
+def test_a_model_with_no_parameters_is_refused(scenes, monkeypatch):
+    def frozen(*arguments, **options):
+        return Model(*arguments, **options).requires_grad_(False)
+
+    monkeypatch.setattr("zoo.training.start.Model", frozen)
+    assert "no parameters" in refusal(
+        "train", "tdsal", *sets(TINY_MAPS), "--data", scenes["search"]
+    )
+    assert not Path("runs").exists()
+
+
+def test_a_damaged_image_is_found_before_the_run_starts(scenes):
+    image = shutil.copytree(scenes["search"], Path("data")) / "images" / "scene003.png"
+    image.write_bytes(image.read_bytes()[:-400])
+    assert "scene003.png" in refusal("train", "tdsal", *sets(TINY_MAPS), "--data", "data")
+    assert not Path("runs").exists()
+
+
+def test_a_device_that_cannot_fuse_gets_the_same_steps(scenes, monkeypatch):
+    """Apple's MPS refuses `foreach=True` in clipping, and float64."""
+    asked, clip = [], torch.nn.utils.clip_grad_norm_
+
+    def clipping(parameters, norm, foreach):
+        asked.append(foreach)
+        return clip(parameters, norm, foreach=foreach)
+
+    def trained():
+        settings = TINY_MAPS | {"train.clip": 1, "train.average": 2}
+        return zoo.train("tdsal", scenes["search"], max_steps=2, settings=settings).run
+
+    fused = weights(Path(trained(), "last"))
+    monkeypatch.setattr(optimizer, "FUSING_DEVICES", ())
+    monkeypatch.setattr(torch.nn.utils, "clip_grad_norm_", clipping)
+    torch.testing.assert_close(weights(Path(trained(), "last")), fused, atol=3e-4, rtol=0)
+    assert asked == [False, False]

@@ -13,9 +13,10 @@ from zoo.data.sources import open_dataset
 from zoo.io.tensors import fingerprint
 from zoo.runtime.features import FeatureSource
 from zoo.runtime.processes import Processes, join
-from zoo.training import trainer
+from zoo.training import running
 from zoo.training.batches import Batches
-from zoo.training.step import add_up_gradients, backward
+from zoo.training.optimizer import add_up_gradients
+from zoo.training.step import backward, load_batches
 
 settings, data = json.loads(sys.argv[1]), {"freeview": sys.argv[2], "search": sys.argv[3]}
 
@@ -31,13 +32,17 @@ report = {"size": processes.size, "weights": [], "writes": 0}
 
 torch.manual_seed(0)
 model = zoo.build("hat", settings=settings).only(["freeview"])
-batches = Batches(model, "freeview", open_dataset(data["freeview"]).cases, [0])
-first, second = (batches.group(*chosen) for chosen in batches.chosen(0))
-groups = [first, dataclasses.replace(second, samples=[s for s in second.samples if s.stop])]
+batches = Batches(model, "freeview", {"scenes": open_dataset(data["freeview"]).cases}, [0])
+first, second = batches.groups(0)
+groups = [
+    first,
+    dataclasses.replace(second, samples=[s for s in second.samples if s.target is None]),
+]
 parameters, gradients = [p for p in model.parameters() if p.requires_grad], []
 for each in (processes, Processes()):
     model.zero_grad()
-    backward(FeatureSource(model, "freeview", compute), groups, 2.0, each)
+    source = FeatureSource(model, "freeview", compute)
+    backward(source, load_batches(source, groups, batches.output_weights, each))
     add_up_gradients(parameters, each)
     gradients.append(torch.cat([p.grad.flatten() for p in parameters]))
 report["stop_states"] = len(groups[1].samples)
@@ -50,15 +55,15 @@ def count_writes(event, arguments):
     )
 
 
-class Watched(trainer.StageTrainer):
-    def train(self, interrupted):
-        training = super().train(interrupted)
-        report["weights"].append(fingerprint(self.trainer.model.state_dict()))
+class Watched(running.Trainer):
+    def train(self, job, restored):
+        training = super().train(job, restored)
+        report["weights"].append(fingerprint(self.model.state_dict()))
         return training
 
 
 sys.addaudithook(count_writes)
-trainer.StageTrainer = Watched
+running.Trainer = Watched
 zoo.train(
     "hat",
     data,

@@ -24,6 +24,10 @@ def _schema(factory: Any) -> type[Record]:
     return create_model("Options", __base__=Record, **fields)
 
 
+def option_names(kind: str, name: str) -> set[str]:
+    return set(_schema(catalog().get(kind, name).load()).model_fields)
+
+
 def _validated(kind: str, part: Part) -> tuple[Any, Record]:
     factory = catalog().get(kind, part.part).load()
     return factory, parse(_schema(factory), part.options, f"the {kind} '{part.part}'")

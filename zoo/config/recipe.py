@@ -7,6 +7,17 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from zoo.config.record import Record
 
 Repeats = Annotated[float, Field(gt=0, le=100)]
+# What `--init` takes from the preset, and not from the run that made its checkpoint.
+OF_ONE_RUN = (
+    "epochs",
+    "shared_epochs",
+    "max_steps",
+    "repeats",
+    "select_on",
+    "tune",
+    "tune_lr",
+    "keep",
+)
 
 
 class Recipe(Record):
@@ -29,6 +40,9 @@ class Recipe(Record):
     output_weights: dict[str, NonNegativeFloat] = Field(default_factory=dict)  # 1 unless named.
     neutral: Annotated[float, Field(ge=0, le=1)] = 0.3  # The images whose dataset is not told.
     repeats: dict[str, Repeats] = Field(default_factory=dict)  # How often an epoch takes a dataset.
+    tune: bool = True  # Fine-tune a branch that `--init` has, and do not train it as a new one.
+    tune_lr: PositiveFloat | None = None  # Fine-tuning's learning rate, if not a share of `lr`.
+    keep: NonNegativeFloat = 1.0  # How firmly fine-tuning holds to what the branch knew.
     select: str | None = None  # The validation metric, if not the one registered for such data.
     select_on: dict[str, PositiveFloat] = Field(default_factory=dict)  # Datasets, with weights.
     validate_every: PositiveInt = 250

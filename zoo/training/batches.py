@@ -27,6 +27,7 @@ class Sample:
     history: np.ndarray
     target: np.ndarray | None  # The map or the next fixation; None after the last fixation.
     labels: Mapping[str, float] = field(default_factory=dict)  # For further outputs, where known.
+    rehearsed: bool = False  # Its truth is the answer of the weights that fine-tuning started from.
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,9 @@ class Batches:
         datasets: Mapping[str, Sequence[Case]],
         seed: Sequence[int],
         processes: int = 1,
+        tunes: bool = False,
     ) -> None:
+        """A job that `tunes` leaves the neutral setting as it is."""
         self.model, self.branch, self.seed = model, model.branch(branch), list(seed)
         self.recipe = self.branch.spec.train
         self.images = [
@@ -62,6 +65,7 @@ class Batches:
             for name, cases in datasets.items()
             for image in by_image(cases)
         ]
+        self.neutral = 0.0 if tunes else self.recipe.neutral
         self.per_step = max(self.recipe.images, processes)
         self._order = functools.lru_cache(maxsize=2)(self._epoch_order)
         self._map = functools.lru_cache(maxsize=MAPS_IN_MEMORY)(_small_map)
@@ -117,7 +121,7 @@ class Batches:
 
     def _epoch_order(self, epoch: int) -> np.ndarray:
         """[N, 2] images and pieces. A dataset that repeats counts its pieces on past their end."""
-        by_dataset = defaultdict(list)
+        by_dataset = defaultdict[str, list[tuple[int, int]]](list)
         for index, image in enumerate(self.images):
             by_dataset[image.dataset] += [(index, piece) for piece in range(image.pieces)]
         groups, rng = [], np.random.default_rng([*self.seed, 3, epoch])
@@ -138,7 +142,7 @@ class Batches:
         angle = float(rng.choice(recipe.rotations))
         view = View(stimulus, self.model.input_size(stimulus.size), flip, angle)
         prompts = {case: self._prompt(case.task, rng) for case in image.cases}
-        own = image.dataset in self.branch.spec.datasets and rng.random() >= recipe.neutral
+        own = image.dataset in self.branch.spec.datasets and rng.random() >= self.neutral
         dataset = self.branch.dataset_index(image.dataset if own else None)
         slots, samples = self._slots(image.cases), []
         for case, number, seen in (slots[i] for i in order[piece % image.pieces :: image.pieces]):

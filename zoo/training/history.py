@@ -5,14 +5,14 @@ import logging
 from pathlib import Path
 
 from zoo.io.csv_text import records_to_csv, to_csv
-from zoo.io.files import write_bytes
+from zoo.io.files import free_path, write_bytes
 from zoo.training.progress import Progress
 
 log = logging.getLogger("zoo")
 
 
-def write_history(folder: Path, progress: Progress, curves: bool) -> None:
-    """A file that a spreadsheet or a viewer holds open is brought up to date the next time."""
+def write_history(folder: Path, progress: Progress, curves: bool, ends: bool) -> None:
+    """A file that another program holds open waits for the next time, or gets a second name."""
     files = {"history.csv": _validations(progress).encode()} if progress.history else {}
     files["losses.csv"] = _losses(progress).encode()
     if curves and progress.history:
@@ -22,6 +22,11 @@ def write_history(folder: Path, progress: Progress, curves: bool) -> None:
             write_bytes(folder / name, content, durable=False)
         except PermissionError:
             log.warning("%s is open in another program, and was not updated.", folder / name)
+            if ends:
+                write_bytes(
+                    other := free_path(folder / Path(name).stem, Path(name).suffix), content
+                )
+                log.warning("The whole of it is in %s.", other)
 
 
 def _validations(progress: Progress) -> str:

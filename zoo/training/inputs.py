@@ -8,9 +8,9 @@ from pathlib import Path
 
 from zoo.config.spec import Spec
 from zoo.data.identity import ImageSet
-from zoo.data.partition import Partition, check_protocol, partition
+from zoo.data.partition import Partition, partition
 from zoo.data.records import Case, Dataset
-from zoo.data.sources import DataPaths, open_dataset, paths_by_branch
+from zoo.data.sources import DataPaths, check_images, open_dataset, paths_by_branch
 from zoo.errors import ZooError
 
 log = logging.getLogger("zoo")
@@ -32,9 +32,11 @@ class Partitioned:
 Inputs = Mapping[str, Sequence[Partitioned]]  # By branch, in the spec's order.
 
 
-def read_inputs(spec: Spec, data: DataPaths, partitions: DataPaths, protocol: str) -> Inputs:
-    """A branch's partitions go with its datasets in order. `default` leaves one as it is."""
-    check_protocol(protocol)
+def read_inputs(spec: Spec, data: DataPaths, partitions: DataPaths, protocol: str | None) -> Inputs:
+    """A branch's partitions go with its datasets in order. `default` leaves one as it is.
+
+    With no `protocol`, the parts are left empty, for the caller to make.
+    """
     sources = paths_by_branch(data, spec)
     files = paths_by_branch(partitions, spec, next(iter(sources)) if len(sources) == 1 else None)
     for branch, tables in files.items():
@@ -54,7 +56,7 @@ def read_inputs(spec: Spec, data: DataPaths, partitions: DataPaths, protocol: st
 
 
 def _read(
-    branch: str, sources: Sequence[str], tables: Sequence[str] | None, protocol: str
+    branch: str, sources: Sequence[str], tables: Sequence[str] | None, protocol: str | None
 ) -> list[Partitioned]:
     if len({Path(source).expanduser().resolve() for source in sources}) < len(sources):
         raise ZooError(
@@ -67,5 +69,7 @@ def _read(
         for reason, count in dataset.dropped.items():
             log.info("%s: dropped %s (%s)", dataset.name, f"{count:,}", reason)
         file = None if table == "default" else Path(table)
-        inputs.append(Partitioned(dataset, partition(dataset, file, protocol)))
+        parts = partition(dataset, file, protocol) if protocol else Partition({})
+        check_images(case for case in dataset.cases if not protocol or parts.part(case))
+        inputs.append(Partitioned(dataset, parts))
     return inputs

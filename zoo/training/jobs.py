@@ -10,12 +10,12 @@ from itertools import count
 
 import numpy as np
 
+from zoo.checkpoints.records import Checkpoint, Source
 from zoo.config.parts import create
 from zoo.config.spec import BranchSpec
 from zoo.data.identity import ImageSet
 from zoo.data.partition import Partition
 from zoo.data.records import Case, Dataset, by_image
-from zoo.data.sources import check_images
 from zoo.errors import ZooError
 from zoo.io.files import sha256
 from zoo.training.inputs import Inputs, Partitioned
@@ -33,6 +33,7 @@ class TrainingSet:
     images: ImageSet  # The whole dataset's.
     train: list[Case]
     val: list[Case]
+    starts_as: str | None = None  # In fine-tuning, the known dataset whose vector it starts from.
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Job:
 
     branch: str
     sets: list[TrainingSet]
+    tuned_from: BranchSpec | None = None  # The branch before, if the job fine-tunes it.
 
     @property
     def train(self) -> list[Case]:
@@ -92,23 +94,40 @@ def united(sets: Iterable[ImageSet]) -> ImageSet:
 
 
 def make_job(
-    name: str, branch: BranchSpec, datasets: Sequence[Partitioned], reserved: Reserved
+    name: str,
+    branch: BranchSpec,
+    datasets: Sequence[Partitioned],
+    reserved: Reserved,
+    init: Checkpoint | None,
 ) -> Job:
+    earlier = init.branches[name].sources if init and name in init.branches else ()
+    tuned_from = init.model.spec.branches[name] if init and earlier and branch.train.tune else None
     sets: list[TrainingSet] = []
     for given in datasets:
         usable = _usable(name, branch, given)
         train = _trainable(given, usable, reserved)
         val = _validating(given, usable, reserved, branch.train.validation_images)
-        check_images([*train, *val])
-        own = free_name(given.dataset.name, [each.name for each in sets])
-        sets.append(TrainingSet(own, given.dataset, given.partition, given.images, train, val))
-    job = Job(name, sets)
+        same = [source for source in earlier if source.partition_of(given.dataset)]
+        taken = [source.name for source in earlier if tuned_from or source not in same]
+        own = _free_name(given.dataset.name, [*taken, *(each.name for each in sets)])
+        start = _starting_setting(tuned_from, same, train) if tuned_from else None
+        data = given.dataset, given.partition, given.images
+        sets.append(TrainingSet(own, *data, train, val, start))
+    job = Job(name, sets, tuned_from)
     if not job.val:
         log.warning("'%s' has no validation images: the last weights count as the best.", name)
     return job
 
 
-def free_name(name: str, taken: Sequence[str]) -> str:
+def _starting_setting(before: BranchSpec, same: Sequence[Source], train: list[Case]) -> str | None:
+    """That of a known dataset with the same images and no new task, or else the default one."""
+    known = [source.name for source in same if source.name in before.datasets]
+    if known and all(case.task in before.tasks for case in train):
+        return known[-1]
+    return before.default_dataset
+
+
+def _free_name(name: str, taken: Sequence[str]) -> str:
     """`name`, or else `name-2`, `name-3` and so on."""
     numbered = (f"{name}-{number}" for number in count(2))
     return next(other for other in numbered if other not in taken) if name in taken else name

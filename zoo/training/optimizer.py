@@ -15,12 +15,24 @@ FUSING_DEVICES = ("cpu", "cuda")  # Those whose kernels take many tensors at onc
 
 
 class Optimizer:
-    def __init__(self, parameters: Mapping[str, Tensor], recipe: Recipe, steps: int) -> None:
+    """Fine-tuning gives each parameter its own learning rate, and lets no weight decay."""
+
+    def __init__(
+        self,
+        parameters: Mapping[str, Tensor],
+        recipe: Recipe,
+        steps: int,
+        tuning_rates: Mapping[str, float] | None = None,
+    ) -> None:
         self.parameters, self.recipe, self.steps = dict(parameters), recipe, steps
         self.fuses = all(p.device.type in FUSING_DEVICES for p in parameters.values())
-        self.adam = torch.optim.AdamW(
-            parameters.values(), recipe.lr, weight_decay=recipe.weight_decay, fused=self.fuses
-        )
+        rates = tuning_rates or dict.fromkeys(parameters, recipe.lr)
+        groups = [
+            {"params": [p for name, p in parameters.items() if rates[name] == rate], "peak": rate}
+            for rate in dict.fromkeys(rates.values())
+        ]
+        decay = 0.0 if tuning_rates else recipe.weight_decay
+        self.adam = torch.optim.AdamW(groups, weight_decay=decay, fused=self.fuses)
         self.means = {n: p.detach().clone() for n, p in parameters.items() if recipe.average}
 
     def step(self, step: int, processes: Processes) -> None:
@@ -29,7 +41,8 @@ class Optimizer:
         add_up_gradients(parameters, processes)
         if self.recipe.clip:
             torch.nn.utils.clip_grad_norm_(parameters, self.recipe.clip, foreach=self.fuses)
-        self.adam.param_groups[0]["lr"] = self.recipe.lr * self._schedule(step)
+        for group in self.adam.param_groups:
+            group["lr"] = group["peak"] * self._schedule(step)
         self.adam.step()
         self.adam.zero_grad()
         if self.recipe.average:

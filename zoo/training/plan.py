@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from zoo.checkpoints.records import Checkpoint
 from zoo.config.spec import BranchSpec, Spec
 from zoo.data.identity import ImageSet
-from zoo.data.sources import DataPaths, builtin_dataset
 from zoo.errors import ZooError, listing
 from zoo.io.tensors import fingerprint
 from zoo.training.inputs import Inputs
 from zoo.training.jobs import Job, Reserved, make_job
+from zoo.training.run import Identity
 
 log = logging.getLogger("zoo")
 
@@ -21,6 +21,7 @@ class Plan:
     jobs: list[Job]
     first: str  # The preset's first branch: the one that may train the shared stages.
     init: Checkpoint | None
+    init_hash: str | None
     seed: int
     protocol: str
 
@@ -29,64 +30,62 @@ class Plan:
         return [name for name in self.spec.branches if name not in {j.branch for j in self.jobs}]
 
     def trains_shared(self, branch: str) -> bool:
-        """Shared stages stay as they are if a branch that is not trained again rests on them."""
-        return branch == self.first and not self.kept
+        """Shared stages stay as they are under another branch that is kept or only fine-tuned."""
+        resting = [job.branch for job in self.jobs if job.tuned_from and job.branch != branch]
+        return branch == self.first and not self.kept and not resting
 
-    def identity(self) -> dict[str, object]:
-        """What must be the same for a run to be resumed."""
+    def identity(self) -> Identity:
         branches = self.spec.branches
-        return {
-            "data": {j.branch: j.fingerprint(branches[j.branch].durations) for j in self.jobs},
-            "spec": self.spec.model_dump(mode="json"),
-            "init": self.init and fingerprint(self.init.model.state_dict()),
-            "seed": self.seed,
-            "protocol": self.protocol,
-        }
-
-
-def generated_data(spec: Spec, init: Checkpoint | None) -> DataPaths:
-    """What a run with no data trains on: the branches that `init` lacks, or else all of its own."""
-    log.warning("No --data: this is a short run on generated scenes with simulated viewers.")
-    known = init.branches if init else {}
-    new = [name for name in spec.branches if name not in known]
-    return dict.fromkeys(new or known, builtin_dataset())
+        return Identity(
+            data={job.branch: job.fingerprint(branches[job.branch].durations) for job in self.jobs},
+            spec=self.spec,
+            init=self.init_hash,
+            seed=self.seed,
+            protocol=self.protocol,
+            first=self.first,
+        )
 
 
 def make_plan(
-    spec: Spec, inputs: Inputs, init: Checkpoint | None, seed: int, protocol: str
+    spec: Spec,
+    inputs: Inputs,
+    init: Checkpoint | None,
+    seed: int,
+    protocol: str,
+    reserved: Reserved | None = None,
 ) -> Plan:
-    if seed < 0:
-        raise ZooError("The seed must be 0 or more.")
     known = init.model.spec.branches if init else {}
-    reserved = Reserved.of(inputs, init.trained if init else ImageSet(), protocol)
-    jobs = [make_job(name, spec.branches[name], given, reserved) for name, given in inputs.items()]
+    if init and known.keys() - inputs.keys() and spec.input != init.model.spec.input:
+        raise ZooError("The input cannot change while branches of --init are kept as they are.")
+    reserved = reserved or Reserved.of(inputs, init.trained if init else ImageSet(), protocol)
+    jobs = [make_job(name, spec.branches[name], inputs[name], reserved, init) for name in inputs]
     branches = known | {
         job.branch: _for_data(spec.branches[job.branch], job, known.get(job.branch)) for job in jobs
     }
-    ordered = {name: branches[name] for name in [*spec.branches, *known] if name in branches}
-    final = spec.with_branches(ordered)
-    if init and len(ordered) > len(jobs):
-        final = final.model_copy(update={"input": init.model.spec.input})
-    return Plan(final, jobs, next(iter(spec.branches)), init, seed, protocol)
+    final = spec.with_branches({name: branches[name] for name in spec.branches if name in branches})
+    init_hash = fingerprint(init.model.state_dict()) if init else None
+    return Plan(final, jobs, next(iter(spec.branches)), init, init_hash, seed, protocol)
 
 
 def _for_data(branch: BranchSpec, job: Job, before: BranchSpec | None) -> BranchSpec:
     """The branch with the tasks and datasets of `job`, after those that it knew `before`."""
-    tasks = [*(before.tasks if before else ()), *sorted({case.task for case in job.train})]
     names, recipe = [each.name for each in job.sets], branch.train
-    apart = len(names) > 1 and recipe.neutral < 1
-    datasets = [*(before.datasets if before else ()), *(names if apart else ())]
     if len(names) > 1 and (absent := {*recipe.repeats, *recipe.select_on} - set(names)):
-        log.warning(
+        log.info(
             "The recipe of '%s' names %s, but its datasets are %s.",
             *(job.branch, listing(sorted(absent)), listing(names)),
         )
+    tasks = [*(before.tasks if before else ()), *sorted({case.task for case in job.train})]
+    apart = job.tuned_from or (len(names) > 1 and recipe.neutral < 1)
+    datasets = [*(before.datasets if before else ()), *(names if apart else ())]
+    default = branch.default_dataset
+    if default not in names or default not in datasets:
+        default = names[0] if job.tuned_from else None
     return branch.model_copy(
         update={
             "tasks": tuple(dict.fromkeys(tasks)),
             "datasets": tuple(dict.fromkeys(datasets)),
-            "default_dataset": branch.default_dataset
-            if branch.default_dataset in datasets
-            else None,
+            "untuned": tuple(name for name in branch.untuned if name not in names),
+            "default_dataset": default,
         }
     )

@@ -1,69 +1,78 @@
-"""Writing a run's state, its two checkpoints and its history."""
+"""Writing a run's state, its two checkpoints and its history, behind the training."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from torch import Tensor
 
-from zoo.checkpoints.records import Training
+from zoo.checkpoints.records import Checkpoint
 from zoo.checkpoints.store import save
+from zoo.errors import NotFinite
 from zoo.io.files import new_folder
 from zoo.model.network import Model
+from zoo.training.board import Board
 from zoo.training.history import write_history
 from zoo.training.jobs import Job
 from zoo.training.optimizer import Optimizer
 from zoo.training.plan import Plan
-from zoo.training.progress import Point, Progress
-from zoo.training.provenance import checkpoint_so_far, training_record
-from zoo.training.run import Run
+from zoo.training.progress import Progress
+from zoo.training.provenance import checkpoint_at
+from zoo.training.run import Run, Sections
+from zoo.training.validation import Best
 
 CURVE_SECONDS = 30  # The curves are drawn at most this often.
 
 
-@dataclass(frozen=True)
-class Best:
-    """The weights that did best on validation so far."""
-
-    point: Point | None
-    weights: Mapping[str, Tensor]
-
-
 @dataclass
 class Saver:
-    """Serves one job. `outputs` are the further ones that its data trains."""
-
     run: Run
     plan: Plan
-    job: Job
     model: Model
-    outputs: tuple[str, ...]
     slim: bool
+    later: Callable[[Callable[[], object]], None]  # As `behind` gives it.
+    board: Board | None
     saved: Best | None = None
     drawn: float = field(default_factory=time.monotonic)
 
-    def save(self, progress: Progress, optimizer: Optimizer, best: Best) -> None:
+    def save(
+        self, job: Job, outputs: Iterable[str], progress: Progress, optimizer: Optimizer, best: Best
+    ) -> None:
+        """Copy all that training will change, and leave the writing of it to another thread.
+
+        `outputs` are the further ones that the job's data trains.
+        """
         fixed = self.model.fixed_tensors()
-        weights = {name: x for name, x in self.model.state_dict().items() if name not in fixed}
-        moments, means = optimizer.moments(), optimizer.means
-        self.run.save(progress, model=weights, best=best.weights, optimizer=moments, average=means)
-        now = [point for point in progress.points(self.job.branch) if point.step == progress.step]
-        self._checkpoint("last", progress, now[-1] if now else None, means)
+        weights = _copied({n: x for n, x in self.model.state_dict().items() if n not in fixed})
+        if not all(weights[name].isfinite().all() for name in optimizer.parameters):
+            raise NotFinite("The weights are not finite.")
+        state = {"model": weights, "best": dict(best.weights)}
+        state |= {"optimizer": _copied(optimizer.moments()), "average": _copied(optimizer.means)}
+        now = [point for point in progress.points(job.branch) if point.step == progress.step]
+        at = partial(checkpoint_at, self.plan, self.model, job, tuple(outputs), progress)
+        checkpoints = {"last": (at(now[-1] if now else None), weights | state["average"])}
         if best is not self.saved:
-            self._checkpoint("best", progress, best.point, best.weights)
-            self.saved = best
-        draws = progress.step == optimizer.steps or time.monotonic() > self.drawn + CURVE_SECONDS
-        write_history(self.run.folder, progress, draws)
+            checkpoints["best"], self.saved = (at(best.point), weights | state["best"]), best
+        ends = progress.step >= optimizer.steps
+        self.later(partial(self._write, progress.snapshot(), state, checkpoints, ends))
+
+    def _write(
+        self,
+        progress: Progress,
+        state: Sections,
+        checkpoints: Mapping[str, tuple[Checkpoint, Mapping[str, Tensor]]],
+        ends: bool,
+    ) -> None:
+        self.run.save(progress, state)
+        for name, (checkpoint, weights) in checkpoints.items():
+            with new_folder(self.run.folder / name, replace=True) as draft:
+                save(checkpoint, draft, self.slim, weights)
+        draws = ends or time.monotonic() > self.drawn + CURVE_SECONDS
+        write_history(self.run.folder, progress, draws, ends)
         if draws:
             self.drawn = time.monotonic()
 
-    def record(self, progress: Progress, at: Point | None) -> Training:
-        link = self.model.branch(self.job.branch).loss.link
-        return training_record(self.plan, self.job, link, self.outputs, progress, at)
 
-    def _checkpoint(
-        self, name: str, progress: Progress, at: Point | None, weights: Mapping[str, Tensor]
-    ) -> None:
-        trained = progress.finished | {self.job.branch: self.record(progress, at)}
-        with new_folder(self.run.folder / name, replace=True) as draft:
-            save(checkpoint_so_far(self.plan, self.model, trained), draft, self.slim, weights)
+def _copied(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name: tensor.detach().to("cpu", copy=True) for name, tensor in tensors.items()}

@@ -1,12 +1,16 @@
 """The weights that a run, and each of its jobs, starts from."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
 from zoo.config.parts import create
 from zoo.errors import ZooError, listing
+from zoo.interfaces import TaskEncoder
 from zoo.io.tensors import load_exactly
-from zoo.model.network import Model, needed, sharing_rule
+from zoo.model.network import Branch, Model, needed, sharing_rule
+from zoo.training.jobs import TrainingSet
 from zoo.training.plan import Plan
 
 
@@ -24,6 +28,11 @@ def starting_model(plan: Plan) -> Model:
             f"({listing(untrained, 3)}). Give --data {plan.first}=PATH, or --init with a trained "
             f"'{plan.first}' model, or use --split none."
         )
+    if idle := [job.branch for job in plan.jobs if not _moving(model, plan, job.branch)]:
+        raise ZooError(
+            f"The branch '{idle[0]}' has no parameters to train. A model without any can be "
+            "registered as a function, and scored with `zoo eval`."
+        )
     return model
 
 
@@ -36,10 +45,10 @@ def begin_job(model: Model, plan: Plan, branch: str) -> None:
         for stage in model.branch(branch).private.list:
             if stage.name in sources:
                 stage.load_state_dict(sources[stage.name].state_dict())
-    teacher = plan.spec.branches[branch].train.start_from
-    if is_new and teacher in plan.spec.branches:
+    relative = plan.spec.branches[branch].train.start_from
+    if is_new and relative in plan.spec.branches:
         fusion = model.branch(branch).fusion
-        own, known = fusion.state_dict(), model.branch(teacher).fusion.state_dict()
+        own, known = fusion.state_dict(), model.branch(relative).fusion.state_dict()
         fitting = {
             name: x for name, x in known.items() if name in own and own[name].shape == x.shape
         }
@@ -48,15 +57,17 @@ def begin_job(model: Model, plan: Plan, branch: str) -> None:
 
 def unfreeze(model: Model, plan: Plan, branch: str, trainable: set[Tensor]) -> None:
     """Of the parameters that are `trainable` at all, let only those of this job move."""
-    shared = model.path(branch) if plan.trains_shared(branch) else []
-    own = {p for module in (model.branch(branch), *shared) for p in module.parameters()}
-    for parameter in model.parameters():
-        parameter.requires_grad_(parameter in own and parameter in trainable)
+    for parameter in trainable:
+        parameter.requires_grad_()
+    moving = _moving(model, plan, branch)
+    for parameter in trainable - moving:
+        parameter.requires_grad_(False)
     model.train()
 
 
-def trainable_parameters(model: Model) -> dict[str, Tensor]:
-    return {name: p for name, p in model.named_parameters() if p.requires_grad}
+def _moving(model: Model, plan: Plan, branch: str) -> set[Tensor]:
+    modules = [model.branch(branch), *(model.path(branch) if plan.trains_shared(branch) else [])]
+    return {p for module in modules for p in module.parameters() if p.requires_grad}
 
 
 def _from_init(plan: Plan, old: Model) -> Model:
@@ -86,6 +97,8 @@ def _from_init(plan: Plan, old: Model) -> Model:
             model.branch(name).task_encoder.load_pretrained()
         else:
             _copy_branch(model, old, name, kept=name in plan.kept)
+            sets = [each for job in plan.jobs if job.branch == name for each in job.sets]
+            _copy_dataset_vectors(model.branch(name), old.branch(name), sets)
     return model
 
 
@@ -106,17 +119,29 @@ def _copy_branch(model: Model, old: Model, name: str, kept: bool) -> None:
     load_exactly(branch.loss, source.loss.state_dict(), origin)
     if branch.durations is not None and source.durations is not None:
         load_exactly(branch.durations, source.durations.state_dict(), origin)
-    if branch.dataset_vectors is not None and source.dataset_vectors is not None:
-        branch.dataset_vectors.detach()[: len(source.spec.datasets)] = (
-            source.dataset_vectors.detach()
-        )
-    encoder, known = branch.task_encoder, source.task_encoder.prompts
-    if not set(encoder.prompts) <= set(known):
+    _copy_task_encoder(branch.task_encoder, source.task_encoder, origin)
+
+
+def _copy_task_encoder(encoder: TaskEncoder, old: TaskEncoder, origin: str) -> None:
+    """In a learned table, a new task starts as the mean of the known ones."""
+    if not set(encoder.prompts) <= set(old.prompts):
         encoder.load_pretrained()
-    tensors, own = source.task_encoder.state_dict(), encoder.state_dict()
+    tensors, own = old.state_dict(), encoder.state_dict()
+    learned = dict(encoder.named_parameters())
     for key in set(encoder.per_prompt) & tensors.keys():
-        rows = dict(zip(encoder.prompts, own[key], strict=True))
-        rows |= dict(zip(known, tensors[key], strict=True))
         if tensors[key].shape[1:] == own[key].shape[1:]:
+            fresh = tensors[key].mean(0).expand_as(own[key]) if key in learned else own[key]
+            rows = dict(zip(encoder.prompts, fresh, strict=True))
+            rows |= dict(zip(old.prompts, tensors[key], strict=True))
             tensors[key] = torch.stack([rows[prompt] for prompt in encoder.prompts])
     load_exactly(encoder, tensors, origin)
+
+
+@torch.no_grad()
+def _copy_dataset_vectors(branch: Branch, old: Branch, sets: Sequence[TrainingSet]) -> None:
+    if branch.dataset_vectors is None or old.dataset_vectors is None:
+        return
+    origins = {each.name: each.starts_as for each in sets} | {n: n for n in old.spec.datasets}
+    for row, name in enumerate(branch.spec.datasets):
+        if origin := origins[name]:
+            branch.dataset_vectors[row] = old.dataset_vectors[old.spec.datasets.index(origin)]

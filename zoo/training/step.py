@@ -8,10 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zoo.batch import Labels, States, Targets
+from zoo.batch import Labels, Output, States, Targets, send
 from zoo.runtime.features import FeatureSource, Loaded
 from zoo.runtime.processes import Processes
 from zoo.training.batches import CENTRE, Group, Sample
+from zoo.training.tuning import Teacher, drift
 
 IMAGES_AT_ONCE = {"cpu": 4}  # Bounds the memory of a large step. Other devices take 32.
 OutputWeights = Mapping[str, tuple[float, float]]  # As `Batches.output_weights`.
@@ -24,6 +25,7 @@ class Batch:
     images: list[Loaded]
     states: States
     labels: Labels
+    rehearsed: Tensor  # [S] the weight of each state's drift from the teacher
 
 
 def load_batches(
@@ -34,7 +36,8 @@ def load_batches(
     The labels' weights are those of a mean over all of `groups`, so the processes' gradients add
     up to exactly that of one process on the whole step.
     """
-    everything = [sample for group in groups for sample in group.samples]
+    everything = [sample for group in groups for sample in group.samples if not sample.rehearsed]
+    rehearsals = sum(len(group.samples) for group in groups) - len(everything)
     by_size = defaultdict(list)
     for group in processes.share(groups):
         by_size[group.view.size].append(group)
@@ -45,22 +48,38 @@ def load_batches(
             samples = [sample for group in some for sample in group.samples]
             states = _states(some, source)
             labels = _labels(samples, len(states.count), size, everything, weights)
-            batches.append(Batch([source.load(group.view) for group in some], states, labels))
+            rehearsed = np.zeros(len(states.count), np.float32)
+            rows = [row for row, sample in enumerate(samples) if sample.rehearsed]
+            rehearsed[rows] = source.branch.spec.train.keep / max(1, rehearsals)
+            images = [source.load(group.view) for group in some]
+            batches.append(Batch(images, states, labels, torch.from_numpy(rehearsed)))
     return batches
 
 
-def backward(source: FeatureSource, batches: Sequence[Batch]) -> Tensor:
-    """Add the gradient of the batches' loss to the parameters', and return that loss."""
+def backward(
+    source: FeatureSource, batches: Sequence[Batch], teacher: Teacher | None = None
+) -> Tensor:
+    """Add the gradient of the batches' loss to the parameters'. Returns the loss on the data."""
     device = source.compute.device
     total = torch.zeros((), device=device)
     for batch in batches:
-        prepared = source.encode(batch.images)
-        with source.compute.autocast():
-            output = source.branch(prepared, batch.states.to(device))
+        images, states = source.computed(batch.images), batch.states.to(device)
+        if teacher:
+            with teacher.in_place():
+                taught = _forward(source, images, states)
+        output = _forward(source, images, states)
         loss = source.branch.objective(output, batch.labels.to(device))
-        loss.backward()
         total += loss.detach()
+        if teacher:
+            loss = loss + drift(source.branch, output, taught) @ send(batch.rehearsed, device)
+        loss.backward()
     return total
+
+
+def _forward(source: FeatureSource, images: Sequence[Loaded], states: States) -> Output:
+    prepared = source.encode(images)
+    with source.compute.autocast():
+        return source.branch(prepared, states)
 
 
 def _states(groups: Sequence[Group], source: FeatureSource) -> States:

@@ -30,7 +30,7 @@ def run(
     import zoo
 
     result = zoo.ablate(
-        model.choice(epochs=epochs, max_steps=max_steps),
+        model.choice(),
         data,
         partition=partition,
         out=out,
@@ -38,6 +38,8 @@ def run(
         variants=options.names(variants),
         metrics=options.names(metrics),
         init=init,
+        epochs=epochs,
+        max_steps=max_steps,
         protocol=protocol,
         device=device,
         precision=precision,

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from zoo.registry import catalog
@@ -17,14 +18,14 @@ def run(model: ModelOptions, branch: Branch = None) -> Reply:
     import zoo
 
     every_split = (model.split or "").lower() == "all"
-    changes = {"split": None} if every_split else {}
+    model = replace(model, split=None) if every_split else model
     if model.models:
-        costs = zoo.flops(model.choice(None, **changes), branch)
+        costs = zoo.flops(model.choice(), branch)
         return Reply(costs.as_dict(), _views(costs, every_split))
     document, views = dict[str, object](), list[Table | str]()
     for name in catalog().names("preset"):
         try:
-            costs = zoo.flops(model.choice(name, **changes), branch)
+            costs = zoo.flops(model.choice(name), branch)
         except zoo.ZooError as error:
             document[name] = {"error": str(error)}
             views.append(f"{name}: {error}\n")
