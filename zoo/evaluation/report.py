@@ -18,6 +18,7 @@ from zoo.io.files import write_text
 from zoo.registry import catalog
 from zoo.render.drawing import heat_overlay, scanpath_overlay, shrunk
 from zoo.render.pages import render
+from zoo.render.panels import Panel
 
 EXAMPLES = 4
 PATHS = 2
@@ -58,7 +59,7 @@ def write_report(path: Path, result: Evaluation, rows: Mapping[str, Row], scorin
 
 def write_figure(path: Path, result: Evaluation, rows: Mapping[str, Row], scoring: Scoring) -> None:
     """The images are evenly spaced from the first model's best to its worst: none is picked."""
-    from zoo.render.figures import Panel, save_panels
+    from zoo.render.figures import save_panels
 
     cases = [example.case for example in _ranked(result, scoring)[1]] or list(result.cases)
     middles = (np.arange(EXAMPLES) + 0.5) * len(cases) / EXAMPLES

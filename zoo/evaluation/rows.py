@@ -110,13 +110,15 @@ def fixed_outcome(
 
 
 def _drawn(scoring: Scoring, case: Case, density: Density, timed: bool) -> list[Scanpath]:
-    rng, shape = np.random.default_rng(scoring.seeds(case)), (SAMPLES, scoring.data.median_length)
-    points = density.sample(rng.random((math.prod(shape), 2))).reshape(*shape, 2)
-    paths = np.concatenate([np.array(scoring.starts(case))[:, None], points], 1)
-    if not timed or scoring.data.log_normal is None:
+    """Each is as long as a scanpath drawn from all of the data's."""
+    rng, data = np.random.default_rng(scoring.seeds(case)), scoring.data
+    lengths, counts = np.array(list(data.lengths.items())).T
+    ends = rng.choice(lengths, SAMPLES, p=counts / counts.sum()).cumsum()
+    drawn = np.split(density.sample(rng.random((ends[-1], 2))), ends[:-1])
+    paths = [np.vstack(pair) for pair in zip(scoring.starts(case), drawn, strict=True)]
+    if not timed or data.log_normal is None:
         return [Scanpath("", path) for path in paths]
-    durations = rng.lognormal(*scoring.data.log_normal, paths.shape[:2])
-    return [Scanpath("", path, durations=own) for path, own in zip(paths, durations, strict=True)]
+    return [Scanpath("", p, durations=rng.lognormal(*data.log_normal, len(p))) for p in paths]
 
 
 def _until_found(path: Scanpath, case: Case) -> Scanpath:

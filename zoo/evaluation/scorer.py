@@ -16,6 +16,7 @@ from zoo.evaluation.values import Values
 from zoo.io.progress import track
 from zoo.runtime.compute import Compute
 from zoo.runtime.processes import Processes
+from zoo.runtime.threads import threads
 
 WRONG_TASK = "wrong_task"
 
@@ -72,19 +73,15 @@ def _stream(rows: Mapping[str, Row], scoring: Scoring, cases: Sequence[Case]) ->
 
 def _side_by_side(streams: Sequence[Stream]) -> Stream:
     """Each stream runs in a thread, with its share of torch's."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(max(1, threads // len(streams)))
-    try:
-        with ThreadPoolExecutor(len(streams), "zoo-scoring") as pool:
-            running = {pool.submit(next, stream, None): stream for stream in streams}
-            while running:
-                done = next(as_completed(running))
-                stream = running.pop(done)
-                if (scores := done.result()) is not None:
-                    running[pool.submit(next, stream, None)] = stream
-                    yield scores
-    finally:
-        torch.set_num_threads(threads)
+    share = max(1, torch.get_num_threads() // len(streams))
+    with threads(share), ThreadPoolExecutor(len(streams), "zoo-scoring") as pool:
+        running = {pool.submit(next, stream, None): stream for stream in streams}
+        while running:
+            done = next(as_completed(running))
+            stream = running.pop(done)
+            if (scores := done.result()) is not None:
+                running[pool.submit(next, stream, None)] = stream
+                yield scores
 
 
 def _scores(row: str, case: Case, outcome: Outcome, scoring: Scoring) -> Iterator[Score]:

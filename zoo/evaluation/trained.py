@@ -46,7 +46,8 @@ class Trained:
     @property
     def weights_hash(self) -> str:
         hashes = [checkpoint.weights_hash for checkpoint in self.checkpoints]
-        return xxhash.xxh3_64_hexdigest(" ".join(hashes)) if self.cross_validated else hashes[0]
+        joined = "".join(hashes)
+        return xxhash.xxh3_64_hexdigest(joined.encode()) if self.cross_validated else joined
 
     def fold(self, stimulus: Stimulus) -> int:
         """Which of `checkpoints` held the image out. Failing that, the first that never saw it."""
