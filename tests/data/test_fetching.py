@@ -12,6 +12,8 @@ from scipy.io import savemat
 
 from helpers import cli, document, picture, refusal, serving
 from zoo.data.fetch import describe
+from zoo.io.downloads import downloaded
+from zoo.io.transfers import DownloadDeclined, Transfer, watching
 
 INFO = '{"dataset_name": "Interiors Dataset"}'
 VIEWER = (
@@ -110,3 +112,19 @@ def test_every_archive_of_a_repository_is_of_one_commit(name):
     for remote in describe(name).files:
         assert remote.url.startswith("https://")
         assert "github" not in remote.url or re.search(r"/archive/[0-9a-f]{40}\.zip$", remote.url)
+
+
+def test_a_download_can_be_followed_or_declined(monkeypatch):
+    monkeypatch.setenv("ZOO_CACHE", "cache")
+    size = picture("site/a.png").stat().st_size
+
+    def fetch(transfer):
+        with watching(transfer), downloaded(f"{address}/a.png") as file:
+            return file.stat().st_size
+
+    with serving(Path("site")) as address:
+        with pytest.raises(DownloadDeclined):
+            fetch(Transfer(allowed=False))
+        assert not list(Path("cache/downloads").iterdir())
+        assert fetch(followed := Transfer()) == size == followed.total <= followed.done
+        assert fetch(Transfer(allowed=False)) == size

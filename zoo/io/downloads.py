@@ -8,6 +8,7 @@ from pathlib import Path
 
 from zoo.errors import ZooError, brief
 from zoo.io.files import cache_folder
+from zoo.io.transfers import announce
 
 log = logging.getLogger("zoo")
 
@@ -20,11 +21,8 @@ def downloaded(url: str, sha256: str | None = None) -> Iterator[Path]:
     pooch.get_logger().setLevel(logging.ERROR)
     log.info("Fetching %s%s", url, "" if sha256 else " (unverified: its hash is not known)")
     try:
-        path = Path(
-            pooch.retrieve(
-                url, sha256, path=cache_folder("downloads"), progressbar=sys.stderr.isatty()
-            )
-        )
+        folder = cache_folder("downloads")
+        path = Path(pooch.retrieve(url, sha256, path=folder, downloader=_download))
     except (OSError, ValueError) as error:
         raise ZooError(f"Could not download {url}: {brief(error)}") from error
     try:
@@ -32,3 +30,11 @@ def downloaded(url: str, sha256: str | None = None) -> Iterator[Path]:
     except ZooError:
         path.unlink(missing_ok=True)
         raise
+
+
+def _download(url: str, file: str, owner: object) -> None:
+    """Pooch calls this only for a file that is not in the cache."""
+    import pooch
+
+    bar = announce(url)
+    pooch.HTTPDownloader(progressbar=bar(total=1) if bar else sys.stderr.isatty())(url, file, owner)
