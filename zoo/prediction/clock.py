@@ -22,7 +22,7 @@ class Clock:
         self, timings: Sequence[Timing], seeds: Sequence[Sequence[int]], limit: int
     ) -> None:
         self.streams = [np.random.default_rng([*seed, 1]) for seed in seeds]
-        drawn = [(timings[rng.integers(len(timings))], rng) for rng in self.streams]
+        drawn = [(timings[int(rng.integers(len(timings)))], rng) for rng in self.streams]
         self.latencies, self.gaps = np.array([timing.draw(rng) for timing, rng in drawn]).T
         self.consistency = np.array([[timing.consistency] for timing, _ in drawn])
         self.paces = np.array([rng.standard_normal(2) for rng in self.streams])

@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from zoo.data.images import SUFFIXES, files_in, opened
@@ -47,7 +47,7 @@ def _why_skipped(file: Path, out: Path | None) -> str | None:
 
 def distinct(names: Iterable[str]) -> list[str]:
     """Names that differ even where case does not count: a later twin gets `-2`, `-3` and so on."""
-    result, used, candidates = [], set[str](), {}
+    result, used, candidates = [], set[str](), dict[str, Iterator[Path]]()
     for name in names:
         following = candidates.setdefault(name, numbered(Path(name)))
         result.append(next(path.name for path in following if path.name.casefold() not in used))

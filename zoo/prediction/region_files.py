@@ -91,6 +91,7 @@ def report_regions(
             "picture": str(pictures[index]),
             "present": simulation.present,
         }
+        entry["fixations"] = len(simulation.counted()) / request.samples
         if data and (case := cases[index]):
             tables[str(image), PEOPLE] = measure_people(case, data.seconds, rules.seconds, regions)
             entry[PEOPLE] = len(case.scanpaths)

@@ -95,7 +95,7 @@ def _jobs(model: Predictor, request: Request) -> list[Job]:
     checkpoint, seconds, changes = model.checkpoint, request.seconds, request.changes
     branch = request.branch or (None if seconds is None else viewing_branch(checkpoint))
     jobs = {}
-    for task in [*request.tasks] or [None]:
+    for task in request.tasks or (None,):
         asked = model.conditions(task, branch, request.dataset, request.start, request.any_task)
         if seconds is None:
             heatmap, paths = None, scanpath_rules(checkpoint, asked, changes, request.greedy)

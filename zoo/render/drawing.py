@@ -37,6 +37,15 @@ def shrunk(picture: Image.Image, side: int) -> Image.Image:
     return picture.resize(_fitted(picture.size, side), Image.Resampling.LANCZOS, reducing_gap=2)
 
 
+def _font(size: float, bold: bool = False) -> ImageFont.FreeTypeFont:
+    """The figures' font. Pillow's own has few letters beyond English."""
+    import matplotlib
+
+    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
+    file = Path(matplotlib.get_data_path(), "fonts", "ttf", name)
+    return ImageFont.truetype(file, max(1, round(size)))
+
+
 def _layer_size(size: tuple[int, int], side: float) -> tuple[int, int]:
     """`size`, scaled so that its `span` is `side`."""
     return _fitted(size, min(side * max(size) / span(size), 8 * LAYER_SIDE))
@@ -75,7 +84,7 @@ def scanpath_overlay(
     scaled = [path * layer.size / (size or photo.size) for path in paths]
     pen, marks = ImageDraw.Draw(layer), tracks(scaled, durations, layer.size)
     for track in marks:
-        thin, font = track.unit / 7, ImageFont.load_default(max(1, round(1.05 * track.unit)))
+        thin, font = track.unit / 7, _font(track.unit, bold=True)
         for colour, width in (((0, 0, 0, 150), round(2 * thin)), (track.colour, round(thin))):
             for saccade in track.saccades.tolist():
                 pen.line(saccade, colour, width)
@@ -83,7 +92,13 @@ def scanpath_overlay(
                 pen.circle(centre, radius + width / 2, None, colour, width)
         for number, place in enumerate(track.numbers.tolist()):
             pen.text(
-                place, str(number), track.colour, font, "mm", stroke_width=thin, stroke_fill="black"
+                place,
+                str(number),
+                track.colour,
+                font,
+                "mm",
+                stroke_width=thin / 1.5,
+                stroke_fill="black",
             )
     return _under(photo, layer)
 
@@ -91,7 +106,7 @@ def scanpath_overlay(
 def outline_overlay(photo: Image.Image, outlines: Sequence[Outline]) -> Image.Image:
     """Each region's edge, with its label above its upper left corner."""
     result, unit = photo.copy(), max(11, round(span(photo.size) / 55))
-    pen, font, width = ImageDraw.Draw(result), ImageFont.load_default(unit), round(unit / 7)
+    pen, font, width = ImageDraw.Draw(result), _font(unit), round(unit / 7)
     for outline in outlines:
         for x, y, across, down in outline.boxes:
             corners = np.clip([x, y, x + across, y + down], 0, np.tile(photo.size, 2) - 1)
@@ -124,7 +139,7 @@ def sheet(panels: Sequence[tuple[str, Image.Image]], columns: int, side: int = 4
     page = Image.new(
         "RGB", (columns * width + gap, math.ceil(len(panels) / columns) * height), "white"
     )
-    font = ImageFont.load_default(18)
+    font = _font(17)
     for index, ((title, _), picture) in enumerate(zip(panels, pictures, strict=True)):
         left, top = gap + index % columns * width, index // columns * height
         strip = Image.new("RGB", (width - gap, caption), "white")

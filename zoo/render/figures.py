@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -26,7 +27,12 @@ from zoo.render.png import SOFTWARE
 
 # With no dates, the same figure is the same file.
 METADATA = {"png": {"Software": SOFTWARE}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
-STYLE = {"font.size": 9, "pdf.fonttype": 42, "svg.hashsalt": SOFTWARE, "text.parse_math": False}
+STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": SOFTWARE,
+    "text.parse_math": False,
+}
 ALONE_INCHES, PANEL_INCHES, DPI = 6.0, 3.0, 250
 LETTERS_AN_INCH = 14
 _drawing = threading.Lock()  # Matplotlib's settings and fonts are the whole process's.
@@ -82,13 +88,13 @@ def _draw(axes: Axes, panel: Panel, inches: float) -> None:
 def _draw_track(axes: Axes, track: Track, points: float) -> None:
     """`points` is the track's unit on paper."""
     edge = [patheffects.withStroke(linewidth=points / 3.5, foreground="black")]
-    style = {"color": track.colour, "linewidth": points / 7, "path_effects": edge}
+    style: dict[str, Any] = {"color": track.colour, "linewidth": points / 7, "path_effects": edge}
     axes.add_collection(LineCollection(list(track.saccades), **style))
     for centre, radius in zip(track.centres.tolist(), track.radii, strict=True):
         axes.add_patch(Circle(centre, radius, fill=False)).set(**style)
     for number, (x, y) in enumerate(track.numbers):
         text = axes.text(x, y, str(number), size=points, ha="center", va="center")
-        text.set(color=track.colour, path_effects=edge)
+        text.set(color=track.colour, weight="bold", path_effects=edge)
 
 
 def _draw_outline(axes: Axes, outline: Outline) -> None:

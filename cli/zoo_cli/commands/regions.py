@@ -88,12 +88,15 @@ def _views(report: "RegionReport") -> Iterator[Table | str]:
 
     facts, table = report.facts, report.table
     first = "first_look" if facts["seconds"] else "first_fixation"
-    time = f"{facts['seconds']:g} s" if facts["seconds"] else "a whole scanpath"
+    time = f" in {facts['seconds']:g} s" if facts["seconds"] else ""
     for index, entry in enumerate(report.images):
         rows = table[table.image == printable(entry["image"])].to_dict("records")
         people = f" and {entry['people']} real ones" if "people" in entry else ""
         task = caption(facts["task"], entry["present"])
-        title = f"{entry['image']}, {task}: {facts['samples']} simulated viewers{people}, {time}"
+        simulated = (
+            f"{facts['samples']} simulated viewers ({entry['fixations']:.1f} fixations{time})"
+        )
+        title = f"{entry['image']}, {task}: {simulated}{people}"
         yield _table(title, rows, ["share", "seen", first], bool(people))
         if index:
             columns = ["share_change", "seen_change", f"{first}_change"]
