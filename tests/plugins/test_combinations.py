@@ -20,7 +20,7 @@ from zoo.runtime.features import FeatureSource
 from zoo.runtime.processes import Processes
 from zoo.testing import check_model
 from zoo.training.batches import Batches
-from zoo.training.step import backward
+from zoo.training.step import backward, load_batches
 from zoo_plugins.losses.focal import Focal
 from zoo_plugins.losses.kl_cc import KlCc
 
@@ -45,14 +45,13 @@ def test_a_combination_learns_from_maps_and_from_scanpaths(names, cases):
     torch.manual_seed(0)
     model = zoo.build("tdsal", pretrained=False, settings=small(**parts) | changes)
     check_model(model, sees_task=parts["task_encoder"] != "none")
-    encoder = FeatureSource(model.train(), "saliency", CPU, cached=False)
+    source = FeatureSource(model.train(), "saliency", CPU, cached=False)
     optimizer, reached = torch.optim.SGD(model.parameters(), 1e-6), set()
     for model.branch().loss in (KlCc(), Focal()):
-        batches = Batches(model, "saliency", cases, [0])
+        batches = Batches(model, "saliency", {"": cases}, [0])
         optimizer.zero_grad()
-        loss = backward(
-            encoder, [batches.group(*batches.chosen(0)[0])], float(batches.ends > 0), Processes()
-        )
+        step = load_batches(source, batches.groups(0), batches.output_weights, Processes())
+        loss = backward(source, step)
         optimizer.step()
         assert loss.isfinite()
         reached |= {n for n, p in model.named_parameters() if p.grad is not None and p.grad.any()}

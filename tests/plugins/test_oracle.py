@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import shlex
 from pathlib import Path
 
@@ -12,6 +13,9 @@ import torch
 import zoo
 from helpers import TESTS, cli, refusal, serving
 from oracle import synthesize
+from zoo.config.parts import create
+from zoo.config.spec import Part
+from zoo.io.weights import under
 from zoo.registry import catalog
 
 
@@ -91,6 +95,21 @@ def test_mask2formers_pickle_fills_the_whole_backbone():
     )
     assert shared.fine.module.smooth[0].weight.equal(
         tensors["pixel_decoder.output_convs.layer_1.weight"]
+    )
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_the_authors_two_torch_files_fill_the_whole_backbone(zipped):
+    tensors = synthesize.state_dict("search", 0)
+    for part, file in [("backbone", ""), ("pixel_decoder", "_MSDeformAttnPixelDecoder")]:
+        own = under(tensors, f"encoder.{part}.")
+        own = {re.sub(r"^(lateral|output)_convs\.", "", name): x for name, x in own.items()}
+        torch.save(own, f"M2F_R50{file}.pkl", _use_new_zipfile_serialization=zipped)
+    backbone = create("backbone", Part(part="resnet-msdeform", weights="M2F_R50.pkl"))
+    backbone.load_pretrained()
+    assert backbone.resnet.network.conv1.weight.equal(tensors["encoder.backbone.stem.conv1.weight"])
+    assert backbone.decoder.fine.last.bias.equal(
+        tensors["encoder.pixel_decoder.mask_features.bias"]
     )
 
 

@@ -5,7 +5,7 @@ import torch
 from torch.nn import functional
 
 import zoo
-from helpers import SMALL, document, python, refusal
+from helpers import SMALL, TINY_HAT, document, python, refusal
 from zoo import testing
 from zoo.batch import Targets
 from zoo.config.parts import create
@@ -14,10 +14,12 @@ from zoo.model.network import run_stages
 from zoo.registry import catalog
 from zoo_plugins.backbones import yolo
 from zoo_plugins.layers import basic as layers
+from zoo_plugins.layers import deformable, deformable_cpu
 from zoo_plugins.losses.focal import Focal
 from zoo_plugins.losses.kl_cc import KlCc
 from zoo_plugins.losses.likelihood import Likelihood
-from zoo_plugins.task_encoders import text
+from zoo_plugins.sharing import cuts
+from zoo_plugins.task_encoders import minilm, text
 
 
 @pytest.mark.parametrize(("kind", "name"), [(k, n) for k, named in SMALL.items() for n in named])
@@ -93,8 +95,8 @@ def test_yolo_equals_the_first_layers_of_an_ultralytics_model():
         theirs = DetectionModel("yolov5s.yaml", verbose=False)
     for norm in (m for m in theirs.modules() if isinstance(m, torch.nn.BatchNorm2d)):
         norm.running_var.uniform_(0.01, 0.1), norm.running_mean.normal_(0, 0.1)
-    torch.save({"model": theirs}, "yolov5su.pt")
-    ours = zoo.build("tdsal", flags=["no-sbert"], settings={"backbone.weights": "yolov5su.pt"})
+    torch.save({"model": theirs}, file := "O'Neill's yolov5s.pt")
+    ours = zoo.build("tdsal", flags=["no-sbert"], settings={"backbone.weights": file})
     images = torch.rand(1, 3, 96, 96)
     torch.testing.assert_close(ours.encode(images)["stride32"], theirs.eval().model[:10](images))
 
@@ -183,12 +185,6 @@ def test_a_pattern_that_the_map_loss_cannot_see_stays_out_of_the_density():
     assert KlCc().log_weights(checkers).std() < 1e-5
 
 
-def test_dropout_drops_its_share_and_keeps_the_mean():
-    dropped = layers.drop(torch.ones(400_001), 0.1)
-    assert float((dropped == 0).float().mean()) == pytest.approx(0.1, abs=0.003)
-    assert float(dropped.mean()) == pytest.approx(1, abs=0.005)
-
-
 def test_our_minilm_gives_the_library_s_vectors(tmp_path):
     from sentence_transformers import SentenceTransformer
 
@@ -206,3 +202,63 @@ def test_a_temperature_flattens_the_density_and_leaves_the_loss():
     plain, warm = Likelihood(), Likelihood(temperature=2)
     assert warm(logits, targets).equal(plain(logits, targets))
     torch.testing.assert_close(warm.log_weights(logits).exp() ** 2, logits.exp())
+
+
+@pytest.mark.parametrize("size", [(5, 7), (30, 22), (41, 90)])
+def test_pooling_by_products_equals_adaptive_pooling(size):
+    maps = torch.rand(2, 30, 44)
+    torch.testing.assert_close(
+        layers.pooled(maps, size), functional.adaptive_avg_pool2d(maps, size)
+    )
+
+
+def test_the_cpus_deformable_sampling_equals_the_plain_one_with_its_gradients():
+    torch.manual_seed(0)
+    shapes = ((2, 3), (4, 5), (7, 9))
+    inputs = [torch.randn(2, 89, 32), 3 * torch.randn(2, 2, 89, 96), torch.rand(2, 89, 96)]
+    inputs, push = [x.requires_grad_() for x in inputs], torch.randn(2, 89, 32)
+    outputs = [form.sample(*inputs, shapes) for form in (deformable_cpu, deformable)]
+    fast, plain = ([output, *torch.autograd.grad(output, inputs, push)] for output in outputs)
+    torch.testing.assert_close(fast, plain, atol=1e-3, rtol=0)
+
+
+def test_a_text_encoder_knows_paraphrases_and_nothing_else():
+    encoder = text.Sbert(8, ["count the people", "how do they feel"])
+    encoder.load_pretrained()
+    prompts = ["count the people", "how many persons are there", "find the dog", "asdf qwer"]
+    assert [encoder.knows(prompt) for prompt in prompts] == [True, True, False, False]
+
+
+def test_an_early_split_is_one_rule_for_any_depth():
+    def private(split, **settings):
+        model = zoo.build("hat", pretrained=False, split=split, settings=TINY_HAT | settings)
+        return [stage.name for stage in model.branch().private.list if "layer" in stage.name]
+
+    assert private("es_1_3", **{"backbone.layers": 4}) == ["layer2", "layer3", "layer4"]
+    assert private("es_7_1", **{"backbone.layers": 8}) == ["layer8"]
+    assert private("es_2_1") == private("es_4_2") == ["layer5", "layer6"]
+    with pytest.raises(zoo.ZooError, match="Valid splits: none, ls, es_5_1, es_4_2"):
+        private("es_7_1")
+
+
+def test_the_check_fails_a_sharing_rule_that_never_cuts(monkeypatch):
+    monkeypatch.setattr(cuts.EarlySplit, "cut", lambda self, stages: None)
+    for name in ("es_K_M", "es_2_4"):
+        with pytest.raises(AssertionError, match="never cuts"):
+            testing.check_sharing(name)
+
+
+def test_default_hub_weights_are_fetched_at_a_commit(monkeypatch):
+    asked = {}
+
+    def download(repository, name, revision=None, **_):
+        asked[repository] = revision
+        raise OSError("offline")
+
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    parts = [create("backbone", Part(part=name)) for name in ("dinov2", "timm", "resnet-msdeform")]
+    for fetch in (minilm.open_minilm, *(part.load_pretrained for part in parts)):
+        with pytest.raises(zoo.ZooError, match="offline"):
+            fetch()
+    assert [len(commit) for commit in asked.values()] == [40] * 4

@@ -53,6 +53,7 @@ def export(
     *,
     branch: str | None = None,
     task: str | None = None,
+    dataset: str | None = None,
     any_task: bool = False,
     overwrite: bool = False,
 ) -> Exported:
@@ -63,7 +64,7 @@ def export(
     require_onnx()
     model = Predictor(open_checkpoint(checkpoint), Compute.choose("cpu", "fp32"))
     branch = model.spec.branch_name(branch)
-    density = model.as_module(task, branch, any_task=any_task)
+    density = model.as_module(task, branch, dataset=dataset, any_task=any_task)
     tail = density.model.branch()
     steps = tail.fusion.memory > 0
     paths = [out, out.with_suffix(".step.onnx")] if steps else [out]

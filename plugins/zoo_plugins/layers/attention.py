@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from zoo.errors import ZooError
-from zoo_plugins.layers.basic import Dropout, drop, is_eager_cpu, mlp
+from zoo_plugins.layers.basic import is_eager_cpu, mlp
 
 MOST_SCORES = 2_000_000  # Attention scores held at once on a CPU.
 
@@ -37,7 +37,8 @@ def attention(
 
     def mixed(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         scores = (query * scale) @ key.mT
-        return drop((scores if bias is None else scores.add_(bias)).softmax(-1), dropout) @ value
+        weights = (scores if bias is None else scores.add_(bias)).softmax(-1)
+        return (functional.dropout(weights, dropout) if dropout else weights) @ value
 
     heads = max(1, MOST_SCORES // (each * len(query)))
     if heads >= query.shape[1]:
@@ -70,7 +71,7 @@ class PostNorm(nn.Module):
         self.out = nn.Linear(width, width)
         self.norm1, self.norm2 = nn.LayerNorm(width), nn.LayerNorm(width)
         self.feed = mlp(width, feedforward, width, dropout=dropout)
-        self.drop = Dropout(dropout)
+        self.drop = nn.Dropout(dropout)
 
     def forward(self, tokens: Tensor, attended: Tensor) -> Tensor:
         change = self.drop(self.out(attended))

@@ -32,7 +32,7 @@ def mlp(*widths: int, dropout: float = 0.0) -> nn.Sequential:
         relu = nn.ReLU(inplace=True)
         layers += [
             nn.Linear(wide, narrow),
-            nn.Sequential(relu, Dropout(dropout)) if dropout else relu,
+            nn.Sequential(relu, nn.Dropout(dropout)) if dropout else relu,
         ]
     return nn.Sequential(*layers[:-1])
 
@@ -90,20 +90,6 @@ def tokens_of(maps: Tensor) -> Tensor:
 def maps_of(tokens: Tensor, shape: Sequence[int]) -> Tensor:
     """[B, H·W, C] to [B, C, H, W], channels last."""
     return tokens.unflatten(1, tuple(shape)).permute(0, 3, 1, 2)
-
-
-def drop(values: Tensor, rate: float) -> Tensor:
-    """Dropout. On a CPU drawing the mask is most of its cost, so each draw serves four values."""
-    if not rate or not is_eager_cpu(values):
-        return functional.dropout(values, rate) if rate else values
-    draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
-    kept = draws.view(torch.int16)[: values.numel()] >= round(rate * 2**16) - 2**15
-    return values * kept.view(values.shape).to(values.dtype) * (1 / (1 - rate))
-
-
-class Dropout(nn.Dropout):
-    def forward(self, input: Tensor) -> Tensor:
-        return drop(input, self.p if self.training else 0)
 
 
 def modulate(maps: Tensor, terms: Tensor) -> Tensor:

@@ -1,7 +1,6 @@
 """Where the weights that the built-in parts name are kept."""
 
 from zoo.io.files import is_local
-from zoo.io.weights import hub_file, read_tensors, under, wanted, weights_file  # noqa: F401
 
 DOWNLOADS = {
     "yolov5su": "https://github.com/ultralytics/assets/releases/download/v8.4.0/yolov5su.pt",

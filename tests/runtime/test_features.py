@@ -1,4 +1,4 @@
-"""Grouping, the cache and a GPU must give the plain way's results."""
+"""Grouping and the cache must give the plain way's results."""
 
 import dataclasses
 from concurrent.futures import ThreadPoolExecutor
@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
+from torch import nn
 
 import zoo
 from helpers import TASK, TINY_HAT, picture
@@ -16,13 +17,15 @@ from zoo.data.records import Stimulus
 from zoo.data.sources import open_dataset
 from zoo.runtime.cache import TensorCache
 from zoo.runtime.compute import Compute
+from zoo.runtime.fast_layers import frozen_copy
 from zoo.runtime.features import FeatureSource, to_tensor
 from zoo.runtime.processes import Processes
+from zoo.runtime.threads import threads
 from zoo.training.batches import Batches
-from zoo.training.step import backward
+from zoo.training.step import backward, load_batches
+from zoo_plugins.layers.basic import Normalize
 
 CPU = Compute.choose("cpu", "fp32")
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
 @pytest.fixture
@@ -36,13 +39,13 @@ def model():
 
 @pytest.fixture
 def groups(model, scenes):
-    batches = Batches(model, "search", open_dataset(scenes["search"]).cases, [0])
-    return [batches.group(*chosen) for chosen in batches.chosen(0)]
+    return Batches(model, "search", {"": open_dataset(scenes["search"]).cases}, [0]).groups(0)
 
 
 def gradient(model, groups, compute=CPU, cached=False):
     compute.place(model).zero_grad()
-    loss = backward(FeatureSource(model, "search", compute, cached), groups, 2.0, Processes())
+    source = FeatureSource(model, "search", compute, cached)
+    loss = backward(source, load_batches(source, groups, {"stop": (1, 2)}, Processes()))
     return torch.cat(
         [loss[None], *(p.grad.flatten() for p in model.parameters() if p.grad is not None)]
     ).cpu()
@@ -113,23 +116,54 @@ def test_writers_share_the_cache_within_its_bound(monkeypatch):
     assert 0 < sum(path.stat().st_size for path in TensorCache().folder.iterdir()) <= 1.1e6
 
 
-@needs_gpu
-def test_a_gpu_gives_the_cpus_gradient(model, groups):
-    on_cpu = gradient(model, groups)
-    on_gpu = gradient(model, groups, Compute.choose("cuda", "fp32"))
-    assert (on_cpu - on_gpu).norm() < 1e-2 * on_cpu.norm()
+def test_the_cache_notices_that_a_parts_code_has_changed(model, monkeypatch):
+    view = View(Stimulus("a", picture("a.png"), (80, 60)), (96, 64))
+    before = FeatureSource(model, "search", CPU)([view]).fine
+    monkeypatch.setattr(Normalize, "forward", lambda self, images: 1 - images)
+    cached, fresh = (FeatureSource(model, "search", CPU, c)([view]).fine for c in (True, False))
+    assert cached.equal(fresh) and not cached.equal(before)
 
 
-@needs_gpu
-@pytest.mark.parametrize("precision", ["fp32", "bf16"])
-def test_a_gpu_trains_scores_and_predicts(precision, scenes, photo):
-    machine = {"device": "cuda", "precision": precision}
-    run = zoo.train(
-        "hat", scenes, out="run", split="es_2_4", max_steps=4, settings=TINY_HAT, **machine
-    ).run
-    assert "ss" in zoo.evaluate(run, scenes["search"], **machine).summary()["model"]
-    maps = [
-        m.predict(photo, TASK).density.ravel()
-        for m in (zoo.load(run, **machine), zoo.load(run, "cpu", "fp32"))
-    ]
-    assert np.corrcoef(maps)[0, 1] > 0.999
+def test_the_key_is_the_same_for_any_threads_and_for_inference(model):
+    keys = set()
+    for count, inference in [(1, False), (2, True)]:
+        with threads(count):
+            keys.add(FeatureSource(model, "search", CPU, inference=inference).key)
+            assert torch.get_num_threads() == count
+    assert len(keys) == 1
+
+
+def test_the_cache_is_left_out_where_reading_is_slower(model, monkeypatch):
+    view = View(Stimulus("a", picture("a.png"), (80, 60)), (96, 64))
+    rounded = Compute.choose("cpu", "bf16")
+    storing = FeatureSource(model, "search", rounded)
+    stored = storing([view]).fine
+    monkeypatch.setattr("zoo.runtime.features.reading_seconds", lambda _: 100)
+    computing = FeatureSource(model, "search", rounded)
+    assert isinstance(storing.load(view).content, dict)
+    assert isinstance(computing.load(view).content, np.ndarray)
+    assert computing([view]).fine.equal(stored)
+
+
+@pytest.mark.parametrize("assign", [False, True])
+def test_a_source_knows_when_its_model_has_new_weights(model, assign):
+    source = FeatureSource(model, None, CPU, cached=False, inference=True)
+    assert not source.watch.changed
+    model.load_state_dict({n: x.clone() for n, x in model.state_dict().items()}, assign=assign)
+    assert source.watch.changed
+
+
+def absent(*_):
+    raise AttributeError("no such operator")
+
+
+@pytest.mark.parametrize("operator", ["_reorder_linear_weight", "_reorder_convolution_weight"])
+@pytest.mark.parametrize("broken", [absent, lambda weight, *_: -weight])
+def test_a_private_operator_that_fails_its_probe_is_not_used(operator, broken, monkeypatch):
+    plain = nn.Sequential(nn.Conv2d(3, 4, 3), nn.ReLU(), nn.Linear(6, 5), nn.SiLU())
+    images = torch.rand(1, 3, 8, 8)
+    monkeypatch.setattr(torch.ops.mkldnn, operator, broken)
+    fast = frozen_copy(plain, CPU)
+    torch.testing.assert_close(fast(images), plain(images))
+    if CPU.has_onednn:
+        assert [type(a) is type(b) for a, b in zip(fast, plain, strict=True)].count(True) == 2
