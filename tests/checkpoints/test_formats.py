@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import zoo
-from helpers import TESTS, TINY_HAT, document, refusal
+from helpers import TESTS, document, refusal
 from zoo.checkpoints.locate import open_checkpoint
 from zoo.data.sources import open_dataset
 from zoo.registry import catalog
@@ -32,6 +32,43 @@ def test_checkpoints_of_every_format_still_open(folder):
     assert (before.trained, before.validated) == (after.trained, after.validated)
     assert before.weights_hash == after.weights_hash
     assert all(after.branches[n].sources == each.sources for n, each in before.branches.items())
+
+
+def duration_gain(checkpoint, image):
+    """On three viewers of one image."""
+    Path("one/images").mkdir(parents=True)
+    Image.fromarray(image).save("one/images/a.png")
+    rows = [f"a.png,{n % 3},{5 + 7 * n},{60 - 4 * n},{150 + 30 * n}\n" for n in range(12)]
+    Path("one/fixations.csv").write_text("image,subject,x,y,duration\n" + "".join(rows))
+    machine = {"device": "cpu", "precision": "fp32"}
+    result = zoo.evaluate(checkpoint, "one", on="all", metrics=["duration_gain"], **machine)
+    return result.summary()["model"]["duration_gain"]["mean"]
+
+
+def test_format_2_keeps_its_datasets_and_durations():
+    folder = STORED / "format-2/viewings"
+    model, expected = zoo.load(folder, "cpu", "fp32"), np.load(folder / "expected.npz")
+    image, training = expected["image"], model.checkpoint.branches["freeview"]
+    for name in ("lab", "web"):
+        found = model.predict(image, history=[(40, 30), (9, 50)], dataset=name)
+        np.testing.assert_allclose(found.logits, expected[name], atol=1e-3)
+    assert not np.allclose(expected["lab"], expected["web"], atol=1e-2)
+    assert duration_gain(folder, image) == pytest.approx(expected["duration_gain"], abs=1e-3)
+    assert [(s.name, s.timing.seconds, len(s.hashes)) for s in training.sources] == [
+        ("lab", 2.5, 12),
+        ("web", 3, 12),
+    ]
+    assert "model, neutral" in training.scores["web"].rows
+    assert model.simulate(image, n=2).duration.max() > 0
+
+
+def test_format_2_recognises_a_copy_by_the_hashes_that_it_stored(scenes):
+    """The way that hashes are made is part of the format."""
+    copies = shutil.copytree(scenes["freeview"], Path("copies"))
+    for file in (copies / "images").iterdir():
+        Image.open(file).resize((400, 250)).save(file)
+    checkpoint, dataset = open_checkpoint(STORED / "format-2/viewings"), open_dataset(copies)
+    assert sum(map(checkpoint.saw, dataset.stimuli.values())) == 10
 
 
 def format_1(**changes):
@@ -74,8 +111,7 @@ def test_a_blind_spot_is_said_and_outlives_tuning(changes, words, scenes):
     mine = shutil.copytree(scenes["freeview"], Path("mine"))
     for file in (mine / "images").iterdir():
         Image.open(file).rotate(180).save(file)
-    same = {"split": "es_2_4", "settings": TINY_HAT}
-    zoo.train("hat", {"freeview": mine}, init="old", out="tuned", max_steps=1, **same)
+    zoo.train("hat", {"freeview": mine}, init="old", out="tuned", max_steps=1)
     assert words in open_checkpoint("old").blind_spot()
     notes = document("eval", "tuned", "--data", mine, "--metrics", "ll")["notes"]
     assert any(words in note for note in notes)
