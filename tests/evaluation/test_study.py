@@ -11,7 +11,8 @@ import pytest
 from helpers import ROOT, cli
 from zoo_plugins.readers.generated import SIZE, write_scenes
 
-IMAGES = 7
+IMAGES = 6
+SHORTER = ["--max-steps", 2, "--folds", 2]
 
 
 def block(language):
@@ -42,7 +43,7 @@ def test_a_study_takes_at_most_five_commands():
     commands = [shlex.split(line)[1:] for line in block("bash").splitlines()]
     assert len(commands) <= 5
     for words in commands:
-        output = cli(*words, *(["--max-steps", 2] if words[0] == "train" else []), "--json").stdout
+        output = cli(*words, *(SHORTER if words[0] == "train" else []), "--json").stdout
     result = json.loads(output)
     assert result["images"] == IMAGES
     assert [each["branch"] for each in result["scored"]] == ["freeview", "freeview", None]

@@ -31,10 +31,6 @@ class Prior:
         self._sum = functools.lru_cache(maxsize=256)(self._blur_all)
         self._whole = functools.lru_cache(maxsize=32)(self._density)
 
-    @classmethod
-    def of(cls, cases: Iterable[Case]) -> "Prior":
-        return cls(cases)
-
     def density(self, case: Case) -> Density:
         """From the other images under the case's task, or else under any task, or else uniform."""
         size, own = case.stimulus.size, self._images.get(case.stimulus.digest, [])

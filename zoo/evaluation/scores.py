@@ -72,6 +72,3 @@ def summarize(scores: pd.DataFrame, rows: Sequence[str], metrics: Sequence[str])
     }
     summary = {row: {m: found[row, m] for m in metrics if (row, m) in found} for row in rows}
     return {row: values for row, values in summary.items() if values}
-
-
-Evaluation = Any  # Now in `result`.
