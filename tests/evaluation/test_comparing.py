@@ -112,10 +112,7 @@ def test_bad_maps_are_refused_or_counted(scenes):
     ):
         np.save(file, values)
         assert message in refusal(*words) and str(file) in refusal(*words)
-    for values, note in (
-        (good[::2, ::2], "1 maps of maps:maps"),
-        (0 * good, "chance, on 1 images"),
-    ):
+    for values, note in ((good[::2, ::2], "1 maps of maps:maps"), (0 * good, "constant map for 1")):
         np.save(file, values)
         assert note in " ".join(document(*words)["notes"])
     file.unlink()
@@ -193,3 +190,15 @@ def test_the_tables_have_each_fixation_with_the_users_columns(map_run, copy_of):
         own = fixations[fixations.model == name]
         assert sorted(own[keys].values.tolist()) == sorted(expected[keys].values.tolist())
         assert own.ll.mean() == pytest.approx(result.summary()[row]["ll"]["mean"])
+
+
+def test_one_image_gives_means_with_no_interval_and_no_fit(copy_of):
+    data = copy_of("freeview", "maps*", "partition.csv")
+    rows = pd.read_csv(data / "fixations.csv")
+    rows[rows.image == "scene000.png"].to_csv(data / "fixations.csv", index=False)
+    words = ("eval", "spectral-residual", "--data", data, "--on", "all")
+    found = document(*words, "--report", "page.html", "--figure", "figure.svg")
+    assert found["scores"]["model"]["cc"]["low"] is None and "ll" not in found["scores"]["model"]
+    assert found["scores"]["prior"]["ll"]["mean"] == pytest.approx(0)
+    assert "too few to fit" in cli(*words, "--metrics", "ll", "--tables", "tables").stdout
+    assert "<svg" in Path("figure.svg").read_text()

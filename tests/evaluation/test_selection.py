@@ -115,3 +115,5 @@ def test_each_image_is_scored_by_the_fold_that_held_it_out(copy_of):
         zoo.evaluate(fold, data, metrics=["cc"]).images for fold in Path("run").glob("fold-*")
     )
     assert list(together.cc) == pytest.approx(list(alone.sort_values("image", kind="stable").cc))
+    Path("run", "fold-2").rename("elsewhere")
+    assert "--resume" in refusal("eval", "run", "--data", data)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from zoo.checkpoints.records import Checkpoint
+from zoo.checkpoints.store import CONFIG
 from zoo.data.records import Case, Dataset
 from zoo.data.sources import open_dataset
 from zoo.errors import ZooError, listing
@@ -17,7 +18,7 @@ from zoo.evaluation.prompts import Wording
 from zoo.evaluation.result import BASELINE_ROWS, FIRST_ROW, Scored
 from zoo.evaluation.rows import Row
 from zoo.evaluation.selection import Objection, Part, sift
-from zoo.evaluation.trained import Folds, Trained, choose_branches, known_dataset
+from zoo.evaluation.trained import FOLDS, Folds, Trained, choose_branches, known_dataset
 from zoo.registry import catalog
 from zoo.runtime.compute import Compute
 from zoo.runtime.features import FeatureSource
@@ -148,9 +149,10 @@ def _open(named: Named) -> Entrant:
 
 
 def _is_checkpoint(name: str) -> bool:
-    """Whether it is meant as one. A folder with none of their JSON files is not."""
+    """Whether it is meant as one, and so gets a checkpoint's errors."""
     path = Path(name).expanduser()
-    local = path.is_file() or any(path.glob("*.json")) or any(path.glob("*/*.safetensors"))
+    marks = (CONFIG, f"best/{CONFIG}", "run.json", FOLDS)
+    local = path.is_file() or any((path / mark).is_file() for mark in marks)
     return local or name.startswith("hf:") or name in catalog().names("weights")
 
 

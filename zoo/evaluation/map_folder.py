@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -15,6 +16,7 @@ from zoo.io.files import slug
 from zoo.runtime.loading import ahead
 
 PREFIX = "maps:"
+Key = tuple[str, str]  # A picture's name and a task's, which is empty for any task.
 
 
 class MapFolder:
@@ -24,12 +26,9 @@ class MapFolder:
         self.name, self.root = name, Path(name.removeprefix(PREFIX)).expanduser()
         if not name.removeprefix(PREFIX) or not self.root.is_dir():
             raise ZooError(f"There is no folder of maps at '{name.removeprefix(PREFIX)}'.")
-        # A folder of arrays may hold pictures of them too.
-        files = sorted(self.root.rglob("[!.]*.npy")) or images_in(self.root)
-        self._named: dict[str, list[Path]] = defaultdict(list)
-        for file in files:
-            for key in _keys(file, self.root):
-                self._named[key.casefold()].append(file)
+        # A folder of arrays may hold pictures of them too, under the same names.
+        arrays = sorted(self.root.rglob("[!.]*.npy"))
+        self._named = _index(images_in(self.root), self.root) | _index(arrays, self.root)
         self._shared = Counter[str]()
 
     def match(self, dataset: Dataset) -> None:
@@ -55,8 +54,8 @@ class MapFolder:
     def _file(self, case: Case) -> Path | None:
         """One for this task if there is one. A name that two pictures share finds none."""
         names = [name for name in _names(case.stimulus.name) if self._shared[name] <= 1]
-        for key in [*(f"{name}.{slug(case.task)}".casefold() for name in names), *names]:
-            found = self._named.get(key, [])
+        for task, name in product([slug(case.task).casefold(), ""], names):
+            found = self._named.get((name, task), [])
             if len(found) > 1:
                 raise ZooError(
                     f"The map of {case.stimulus.name} could be any of {listing(found, 4)}. "
@@ -87,14 +86,22 @@ def _names(image: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _keys(file: Path, root: Path) -> set[str]:
-    """NAME or NAME.TASK. `zoo predict` says both in a sidecar, and writes NAME.BRANCH.TASK."""
+def _index(files: Sequence[Path], root: Path) -> dict[Key, list[Path]]:
+    named = defaultdict(list)
+    for file in files:
+        for name, task in _keys(file, root):
+            named[name.casefold(), task.casefold()].append(file)
+    return named
+
+
+def _keys(file: Path, root: Path) -> set[Key]:
+    """What a sidecar of `zoo predict` says, or else NAME, NAME.TASK or NAME.BRANCH.TASK."""
     sidecar = read_json(file.with_suffix(".json")) if file.with_suffix(".json").is_file() else {}
     if isinstance(sidecar, dict) and {"image", "task", "branch"} <= sidecar.keys():
-        return {f"{sidecar['image']}.{slug(str(sidecar['task']))}"}
+        return {(str(sidecar["image"]), slug(str(sidecar["task"])))}
     stem = file.relative_to(root).with_suffix("").as_posix()
-    pieces = stem.rsplit(".", 2)
-    return {stem, f"{pieces[0]}.{pieces[2]}"} if len(pieces) == 3 else {stem}
+    name, _, task = stem.rpartition(".")
+    return {(stem, ""), (name, task), (name.rpartition(".")[0], task)}
 
 
 def _array(file: Path) -> np.ndarray:

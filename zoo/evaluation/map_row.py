@@ -121,10 +121,8 @@ class MapRow:
         """What was met while scoring."""
         name, images = self.source.name, len(self.calibration.images)
         if constant := sorted(set(self._constant)):
-            yield (
-                f"{name} is constant, and scores chance, on {len(constant)} images: "
-                f"{listing(constant, 3)}."
-            )
+            which = f"{len(constant)} images ({listing(constant, 3)})"
+            yield f"{name} has a constant map for {which}: as a map, that scores chance."
         if self._calibrated and images > 1:
             yield (
                 f"{name} gives maps that are not densities. For the metrics on fixations and "

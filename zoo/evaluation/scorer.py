@@ -97,5 +97,5 @@ def _sum(values: Values, by_fixation: bool) -> tuple[float, float, str]:
     counted = values.numbers[np.isfinite(values.numbers)]
     if not len(counted):
         return 0.0, 0.0, values.skipped or "its value is not finite"
-    total = float(counted.sum())
-    return (total, len(counted), "") if by_fixation else (total / len(counted), 1.0, "")
+    total, weight = (counted.sum(), len(counted)) if by_fixation else (counted.mean(), 1)
+    return float(total), weight, values.skipped

@@ -15,7 +15,7 @@ from zoo.evaluation.fixations import Fixations
 from zoo.evaluation.rows import SAMPLES, Outcome, Scoring, under
 from zoo.evaluation.truth import ScoredData, Truth
 from zoo.evaluation.values import Values, on_fixations, on_maps
-from zoo.prediction.rules import Rules
+from zoo.prediction.rules import UNKNOWN_LIMIT, Rules
 from zoo.prediction.sampler import Askable, Sampled, sample
 from zoo.prediction.scenes import FLOOR, Question
 
@@ -125,7 +125,9 @@ class Sequential:
 
 def as_long_as(data: ScoredData, rules: Rules) -> Rules:
     """Each path's number of fixations is drawn from the data's, or if greedy, is their median."""
-    if rules.greedy or not data.lengths:
+    if not data.lengths:
+        return replace(rules, limit=min(rules.limit, UNKNOWN_LIMIT))
+    if rules.greedy:
         return replace(rules, limit=min(rules.limit, data.median_length))
     return replace(rules, limit=min(rules.limit, max(data.lengths)), lengths=data.lengths)
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import xxhash
+from pydantic import PositiveInt
 
 from zoo.checkpoints.locate import open_checkpoint
 from zoo.checkpoints.records import Checkpoint, Source
+from zoo.config.record import Record, parse
 from zoo.config.spec import Spec
 from zoo.data.partition import Partition
 from zoo.data.records import Case, Dataset, Stimulus
@@ -18,6 +20,10 @@ from zoo.io.documents import read_json
 
 FOLDS = "folds.json"
 NEARLY = 0.8  # The share of their images that two datasets have in common, to be taken for one.
+
+
+class FoldsFile(Record):
+    folds: PositiveInt
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +38,10 @@ class Trained:
         run = Path(given).expanduser()
         if not (run / FOLDS).is_file():
             return cls(str(given), [open_checkpoint(given)])
-        folds = [run / f"fold-{n + 1}" for n in range(read_json(run / FOLDS)["folds"])]
+        count = parse(FoldsFile, read_json(run / FOLDS), str(run / FOLDS)).folds
+        folds = [run / f"fold-{number}" for number in range(1, count + 1)]
+        if not all(fold.is_dir() for fold in folds):
+            raise ZooError(f"{run} lacks some of its {count} folds. Train it again with --resume.")
         return cls(str(given), [open_checkpoint(fold) for fold in folds])
 
     @property
