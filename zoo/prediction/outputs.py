@@ -17,7 +17,7 @@ from zoo.prediction.results import Simulation, caption
 from zoo.render.panels import Panel
 from zoo.render.style import Style
 
-MOST_DRAWN = 7
+MOST_DRAWN = 5
 DECIMALS = {"x": 2, "y": 2, "onset": 1, "duration": 1}
 
 
@@ -46,14 +46,16 @@ class Outcome:
             "overlay": style.encode(Panel(title, photo, self.density.grid)),
         }
         if self.paths:
-            drawn = [each for screen in self.paths.viewings for each in screen[:MOST_DRAWN]]
-            points, durations = [each.points for each in drawn], [each.durations for each in drawn]
-            contents["scanpath_picture"] = style.encode(
-                Panel(title, photo, None, points, durations)
-            )
+            contents["scanpath_picture"] = style.encode(_paths_panel(title, photo, self.paths))
             contents["scanpaths"] = scanpaths_csv(self.paths, image.name).encode()
         for kind, data in contents.items():
             write_bytes(files[kind], data, durable=False)
+
+
+def _paths_panel(title: str, photo: Image.Image, simulation: Simulation) -> Panel:
+    drawn = [each for screen in simulation.viewings for each in screen[:MOST_DRAWN]]
+    points, durations = [each.points for each in drawn], [each.durations for each in drawn]
+    return Panel(title, photo, None, points, durations, screens=len(simulation.screens))
 
 
 def scanpaths_csv(simulation: Simulation, image: str) -> str:

@@ -20,7 +20,7 @@ from zoo.prediction.pages import Page, joined
 from zoo.prediction.results import Prediction, Simulation
 from zoo.prediction.rules import Rules
 from zoo.prediction.sampler import Viewing, sample
-from zoo.prediction.scenes import Answers, Question, Recent, Scene, scenes
+from zoo.prediction.scenes import Question, Recent, Scene, scenes
 from zoo.runtime.compute import Compute
 from zoo.runtime.features import FeatureSource
 
@@ -153,14 +153,8 @@ def _next(scene: Scene, conditions: Conditions, history: History) -> list[Next]:
         values.unflatten(0, (images, -1)).mean(1).cpu().numpy()
         for values in (answers.logits, answers.log_density.exp())
     )
-    stops, present = (_chances(answers, name, images) for name in ("stop", PRESENT))
+    stops, present = (answers.chances(name, images) for name in ("stop", PRESENT))
     return list(map(Next, logits, grids, stops, present))
-
-
-def _chances(answers: Answers, name: str, images: int) -> list[float | None]:
-    if name not in answers.named:
-        return [None] * images
-    return list(answers.named[name].sigmoid().view(images, -1).mean(1).tolist())
 
 
 def _viewed(scene: Scene, conditions: Conditions, rules: Rules, n: int, seed: int) -> list[Viewed]:
@@ -172,7 +166,7 @@ def _viewed(scene: Scene, conditions: Conditions, rules: Rules, n: int, seed: in
         starts = [np.tile(conditions.start_on(size), (n, 1)) for size in scene.sizes]
     questions = [Question(task, start[None], image) for image in images for start in starts[image]]
     sampled = sample(scene, questions, [[seed, i] for _ in images for i in range(n)], rules)
-    present = _chances(scene.ask(questions[::n]), PRESENT, len(images))
+    present = sampled.present[::n]
     return [
         Viewed(sampled.viewings[i * n : (i + 1) * n], sampled.heat(task, i).cpu(), present[i])
         for i in images

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zoo.batch import send
+from zoo.batch import PRESENT, send
 from zoo.data.images import Size
 from zoo.prediction import choosing
 from zoo.prediction.choosing import Mask, floats
@@ -57,6 +57,7 @@ class Viewing:
 class Sampled:
     viewings: list[Viewing]
     heat: HeatSums
+    present: list[float | None]  # For each start, the chance that the task's target is there.
 
     def heatmap(self, task: str, image: int = 0) -> Tensor:
         """[h, w], summing to 1: the density of the fixations after the start."""
@@ -71,11 +72,13 @@ def sample(
 
     Each has a random stream of its own, so it does not depend on what is sampled beside it.
     """
-    heat, viewings = HeatSums(starts, rules.seconds), []
+    sampled = Sampled([], HeatSums(starts, rules.seconds), [])
     for first in range(0, len(starts), PATHS_AT_ONCE):
         some = slice(first, first + PATHS_AT_ONCE)
-        viewings += Paths(scene, starts[some], seeds[some], rules).finish(heat)
-    return Sampled(viewings, heat)
+        paths = Paths(scene, starts[some], seeds[some], rules)
+        sampled.viewings.extend(paths.finish(sampled.heat))
+        sampled.present.extend(paths.present)
+    return sampled
 
 
 class Paths:
@@ -97,6 +100,7 @@ class Paths:
         self.points[:, 0] = [start.history[0] for start in starts]
         self.counts = np.ones(len(starts), int)
         self.mask: Mask | None = None
+        self.present: list[float | None] = []
 
     def finish(self, heat: HeatSums) -> list[Viewing]:
         active, count = np.arange(len(self.starts)), 1
@@ -117,6 +121,8 @@ class Paths:
             for path in active
         ]
         answers, rules = self.scene.ask(questions), self.rules
+        if count == 1:
+            self.present = answers.chances(PRESENT)
         uniform = np.array([self.streams[path].random(3) for path in active])
         going, onsets = count <= self.limits[active], np.zeros(len(active))
         if self.clock:

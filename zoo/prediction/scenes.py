@@ -22,7 +22,8 @@ from zoo.runtime.compute import Compute
 from zoo.runtime.features import FeatureSource, Loaded
 from zoo.runtime.loading import ahead
 
-STATES_AT_ONCE = {"cpu": 64}  # What fits its caches. Other devices take `MOST_STATES`.
+STATES_AT_ONCE = {"cpu": 128}  # Other devices take `MOST_STATES`.
+CPU_FEATURES = 2**14  # States times the width of their queries: what stays in a CPU's caches.
 MOST_STATES, MOST_IMAGES = 256, 16
 IMAGES_REMEMBERED = 4
 FLOOR = 1e-20  # The least probability of a cell, so that no logarithm is infinite.
@@ -47,6 +48,13 @@ class Answers:
     def log_density(self) -> Tensor:
         """[S, h, w] the log probability of each cell."""
         return log_density(self.log_weights)
+
+    def chances(self, name: str, groups: int | None = None) -> list[float | None]:
+        """A binary output's probability by row, or its mean in equal `groups` of rows, or None."""
+        groups = groups or len(self.logits)
+        if name not in self.named:
+            return [None] * groups
+        return list(self.named[name].sigmoid().view(groups, -1).mean(1).tolist())
 
 
 def log_density(log_weights: Tensor) -> Tensor:
@@ -77,7 +85,7 @@ class Scene:
         # Neighbours then share their maps and the length of their histories.
         distinct = dict(sorted(zip(keys, questions, strict=True), key=lambda item: item[0][:3]))
         asked = list(distinct.values())
-        calls = math.ceil(len(asked) / STATES_AT_ONCE.get(self.compute.device.type, MOST_STATES))
+        calls = math.ceil(len(asked) / self._states_at_once())
         size = math.ceil(len(asked) / calls)
         outputs = [self._output(asked[i : i + size]) for i in range(0, len(asked), size)]
         rank = {key: row for row, key in enumerate(distinct)}
@@ -90,6 +98,11 @@ class Scene:
             )
         named = {name: joined([o.named[name] for o in outputs]) for name in outputs[0].named}
         return Answers(logits, log_weights, named)
+
+    def _states_at_once(self) -> int:
+        if self.compute.device.type != "cpu":
+            return MOST_STATES
+        return max(1, min(STATES_AT_ONCE["cpu"], CPU_FEATURES // self.branch.fusion.shape.query))
 
     def _key(self, question: Question) -> tuple[int, str, int, bytes]:
         remembers = self.branch.fusion.memory > 0

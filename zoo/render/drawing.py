@@ -63,8 +63,10 @@ def heat_layer(density: np.ndarray, size: tuple[int, int]) -> Image.Image:
     """`density`, of any size and scale, interpolated smoothly, as RGBA in the shape of `size`."""
     size = _layer_size(size, min(span(size), LAYER_SIDE))
     levels = Image.fromarray(((density / density.max()) ** HEAT_POWER * 255).astype(np.uint8))
+    # A page's density has a row for each row of pixels, in steps that would show.
+    rows = min(levels.height, math.ceil(levels.width * size[1] / size[0]))
+    levels = levels.resize((levels.width, rows), Image.Resampling.BOX)
     levels = levels.resize(size, Image.Resampling.BICUBIC)
-    levels = levels.filter(ImageFilter.BoxBlur(0.4 * size[0] / density.shape[1]))
     levels.putpalette(HEAT.tobytes(), "RGBA")
     return levels.convert("RGBA")
 
@@ -78,28 +80,22 @@ def scanpath_overlay(
     paths: Sequence[np.ndarray],
     size: tuple[int, int] | None = None,
     durations: Sequence[np.ndarray | None] | None = None,
+    screens: int = 1,
 ) -> Image.Image:
     """Numbered fixations, 0 being the start. `size` is that of the frame that `paths` are in."""
     layer = Image.new("RGBA", _layer_size(photo.size, LAYER_SIDE), (0, 0, 0, 45))
     scaled = [path * layer.size / (size or photo.size) for path in paths]
-    pen, marks = ImageDraw.Draw(layer), tracks(scaled, durations, layer.size)
-    for track in marks:
-        thin, font = track.unit / 7, _font(track.unit, bold=True)
-        for colour, width in (((0, 0, 0, 150), round(2 * thin)), (track.colour, round(thin))):
+    pen = ImageDraw.Draw(layer)
+    for track in tracks(scaled, durations, layer.size, screens):
+        for colour, width in (((0, 0, 0, 130), 2 * track.line), (track.colour, track.line)):
             for saccade in track.saccades.tolist():
-                pen.line(saccade, colour, width)
+                pen.line(saccade, colour, math.ceil(width))
             for centre, radius in zip(track.centres.tolist(), track.radii, strict=True):
-                pen.circle(centre, radius + width / 2, None, colour, width)
-        for number, place in enumerate(track.numbers.tolist()):
-            pen.text(
-                place,
-                str(number),
-                track.colour,
-                font,
-                "mm",
-                stroke_width=thin / 1.5,
-                stroke_fill="black",
-            )
+                pen.circle(centre, radius + width / 2, None, colour, math.ceil(width))
+        font = _font(track.letters, bold=True)
+        for number, (x, y) in track.numbers.items():
+            text = str(number)
+            pen.text((x, y), text, track.colour, font, "mm", stroke_width=2, stroke_fill="black")
     return _under(photo, layer)
 
 

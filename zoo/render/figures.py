@@ -79,21 +79,25 @@ def _draw(axes: Axes, panel: Panel, inches: float) -> None:
     axes.imshow(photo, extent=(0, width, height, 0), interpolation="none")
     axes.set_autoscale_on(False)
     axes.set_title(textwrap.fill(printable(panel.title), round(LETTERS_AN_INCH * inches)), size=9)
-    for track in tracks(panel.paths, panel.durations, panel.photo.size):
-        _draw_track(axes, track, 72 * inches * track.unit / width)
+    for track in tracks(panel.paths, panel.durations, panel.photo.size, panel.screens):
+        _draw_track(axes, track, 72 * inches / width)
     for outline in panel.outlines:
         _draw_outline(axes, outline)
 
 
 def _draw_track(axes: Axes, track: Track, points: float) -> None:
-    """`points` is the track's unit on paper."""
-    edge = [patheffects.withStroke(linewidth=points / 3.5, foreground="black")]
-    style: dict[str, Any] = {"color": track.colour, "linewidth": points / 7, "path_effects": edge}
+    """`points` is a pixel's size on paper."""
+    edge = [patheffects.withStroke(linewidth=2 * points * track.line, foreground="black")]
+    style: dict[str, Any] = {
+        "color": track.colour,
+        "linewidth": points * track.line,
+        "path_effects": edge,
+    }
     axes.add_collection(LineCollection(list(track.saccades), **style))
     for centre, radius in zip(track.centres.tolist(), track.radii, strict=True):
         axes.add_patch(Circle(centre, radius, fill=False)).set(**style)
-    for number, (x, y) in enumerate(track.numbers):
-        text = axes.text(x, y, str(number), size=points, ha="center", va="center")
+    for number, (x, y) in track.numbers.items():
+        text = axes.text(x, y, str(number), size=points * track.letters, ha="center", va="center")
         text.set(color=track.colour, weight="bold", path_effects=edge)
 
 

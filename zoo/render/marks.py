@@ -14,7 +14,7 @@ RING_MS = 250
 
 def span(size: tuple[int, int]) -> float:
     """The length by which marks are sized: the longer side, unless the picture is a long page."""
-    return min(max(size), 2 * min(size))
+    return min(max(size), 1.5 * min(size))
 
 
 @dataclass(frozen=True)
@@ -42,34 +42,41 @@ class Track:
     centres: np.ndarray  # [n, 2]
     radii: np.ndarray  # [n] A ring's area is in proportion to the fixation's duration.
     saccades: np.ndarray  # [m, 2, 2] from ring to ring, where those do not touch
-    numbers: np.ndarray  # [n, 2] where each fixation's number goes, outside its ring
-    unit: float  # The radius for `RING_MS`.
+    numbers: dict[int, np.ndarray]  # Where fixations' numbers go, outside their rings.
+    line: float  # The width of its lines.
+    letters: float  # The height of its numbers.
 
 
 def tracks(
     paths: Sequence[np.ndarray],
     durations: Sequence[np.ndarray | None] | None,
     size: tuple[int, int],
+    screens: int = 1,
 ) -> list[Track]:
-    timed = zip(paths, durations or [None] * len(paths), strict=True)
-    return [
-        _track(points, times, PATH_COLOURS[index % len(PATH_COLOURS)], size)
-        for index, (points, times) in enumerate(timed)
-    ]
+    """In the order of drawing. `paths` has as many for each of a page's `screens`, in turn.
+
+    Several viewers of one face would bury it, so only the first path of each screen has numbers,
+    and the others have fine lines.
+    """
+    unit, viewers, result = RING * span(size), len(paths) // screens, []
+    for index, points in enumerate(paths):
+        times = durations[index] if durations else None
+        times = np.full(len(points), RING_MS) if times is None else times
+        radii = unit * np.sqrt(np.nan_to_num(times / RING_MS, nan=1).clip(0.1, 9))
+        leads = index % viewers == 0
+        numbers = dict(enumerate(_numbers(points, radii, unit, size))) if leads else {}
+        colour = PATH_COLOURS[index % viewers % len(PATH_COLOURS)]
+        line = unit / (8 if leads else 20)
+        result.append(Track(colour, points, radii, _saccades(points, radii), numbers, line, unit))
+    return sorted(result, key=lambda track: track.line)
 
 
-def _track(
-    points: np.ndarray, durations: np.ndarray | None, colour: str, size: tuple[int, int]
-) -> Track:
-    unit = RING * span(size)
-    times = np.full(len(points), RING_MS) if durations is None else durations
-    radii = unit * np.sqrt(np.nan_to_num(times / RING_MS, nan=1).clip(0.1, 9))
+def _saccades(points: np.ndarray, radii: np.ndarray) -> np.ndarray:
     steps = np.diff(points, axis=0)
     lengths = np.hypot(*steps.T)
     towards = steps / np.maximum(lengths, 1e-9)[:, None]
     ends = points[:-1] + towards * radii[:-1, None], points[1:] - towards * radii[1:, None]
-    saccades = np.stack(ends, 1)[lengths > radii[:-1] + radii[1:]]
-    return Track(colour, points, radii, saccades, _numbers(points, radii, unit, size), unit)
+    return np.stack(ends, 1)[lengths > radii[:-1] + radii[1:]]
 
 
 def _numbers(

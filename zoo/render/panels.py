@@ -20,6 +20,7 @@ class Panel:
     paths: Sequence[np.ndarray] = ()
     durations: Sequence[np.ndarray | None] | None = None
     outlines: Sequence[Outline] = ()
+    screens: int = 1  # As `tracks`.
 
     def picture(self) -> Image.Image:
         """At the photograph's own size, with no title."""
@@ -27,5 +28,7 @@ class Panel:
         if self.density is not None:
             picture = drawing.heat_overlay(picture, self.density)
         if self.paths:
-            picture = drawing.scanpath_overlay(picture, self.paths, None, self.durations)
+            picture = drawing.scanpath_overlay(
+                picture, self.paths, None, self.durations, self.screens
+            )
         return drawing.outline_overlay(picture, self.outlines) if self.outlines else picture

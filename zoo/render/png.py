@@ -1,9 +1,9 @@
-"""A quick writer of PNG files. Pillow tries every filter on every row, at three times the cost."""
+"""A quick writer of PNG files. Pillow tries every filter on every row, at six times the cost."""
 
 import struct
-import zlib
 
 import numpy as np
+from isal import isal_zlib as zlib
 from PIL import Image
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -18,11 +18,10 @@ def png_bytes(picture: Image.Image) -> bytes:
     rows = np.empty((rgb.height, 1 + pixels.shape[1]), np.uint8)
     rows[:, 0], rows[0, 1:] = UP, pixels[0]
     np.subtract(pixels[1:], pixels[:-1], out=rows[1:, 1:])
-    packer = zlib.compressobj(1, memLevel=9, strategy=zlib.Z_HUFFMAN_ONLY)
     chunks = (
         _chunk(b"IHDR", struct.pack(">IIBBBBB", *rgb.size, 8, 2, 0, 0, 0)),
         _chunk(b"tEXt", f"Software\0{SOFTWARE}".encode()),
-        _chunk(b"IDAT", packer.compress(rows.data) + packer.flush()),
+        _chunk(b"IDAT", zlib.compress(rows.data, 1)),
         _chunk(b"IEND", b""),
     )
     return b"".join([SIGNATURE, *chunks])
