@@ -76,6 +76,7 @@ def rows_of(points, prefix=""):
         ("subject,x,y\nann,5,5\nTotal,5,5\n", "row of totals"),
         ('note,x,y\n"so,5,5\nno,6,6\nyes",7,7\n', "line 2: a quotation mark is not closed"),
         ("x,y\n1200,900\n1500,700\n900,500\n", "coordinate frame"),
+        ("x,y\n" + rows_of(walk(30) + np.array([460, 140])), "--screen"),
         ("x,y\n0.1,-0.2\n-0.3,0.1\n", "--units height"),
     ],
 )

@@ -153,6 +153,7 @@ def test_a_vendors_form_gives_its_fixations(form, convert):
         ("t.tsv", "Sensor|Fixation point X [MCS px]|Fixation point Y [MCS px]\nE|5|5\n", "glasses"),
         ("gaze.csv", "timestamp [ns],gaze x [px],gaze y [px]\n1,5,5\n", "scene camera"),
         ("g.csv", "gaze_timestamp,x_norm,y_norm,on_surf\n1,0.5,0.5,True\n", "--detect"),
+        ("s.txt", "Time|L POR X [px]|L POR Y [px]|L Event Info\n1|5|5|Saccade\n", "--detect"),
         ("v1", "500 400 0.0 0.2\n200 160 0.3 0.5\n", "no header"),
         (
             "fixations_on_surface_a.csv",
@@ -227,6 +228,7 @@ EFIX R   3280|3379|100|      .|      .|     0
 END|3400 |SAMPLES|EVENTS|RES|  35.00|  35.00
 MSG|3401 !V IMGLOAD TOP_LEFT b.png 10 20
 MSG|3402 !V TRIAL_VAR condition hard
+MSG|3403 !V TRIAL_VAR subject_nr 0
 MSG|3410 TRIAL_RESULT 0
 """)
 

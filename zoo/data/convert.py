@@ -12,7 +12,8 @@ import yaml
 
 from zoo.data.collect import MAX_FIXATIONS, for_each_file
 from zoo.data.conversion.plain import PlainTable
-from zoo.data.conversion.recording import Recording, read_recording
+from zoo.data.conversion.reading import read_file
+from zoo.data.conversion.recording import Recording, to_recording
 from zoo.data.conversion.rows import as_first_spelled, codes
 from zoo.data.conversion.setup import Detection, Job, Setup
 from zoo.data.conversion.viewers import of_one_eye, viewer_names
@@ -61,7 +62,10 @@ def convert(
     refuse_taken(out)
     jobs = _jobs(files, {"task": tasks, "image": images, "subject": subjects})
     folder, exports, dropped = ImageFolder(setup.images), _exports(), Counter[str]()
-    read = {str(job.path): read_recording(job, setup, exports, folder, dropped) for job in jobs}
+    read = {
+        str(job.path): to_recording(read_file(job, setup, exports, folder, dropped), setup, folder)
+        for job in jobs
+    }
     rows, kept = _together(list(read.values()), setup)
     rows, off_image = _usable(rows, setup, dropped)
     rows["trial"] = codes(rows.file, rows.viewing) + 1
@@ -69,7 +73,9 @@ def convert(
     _write(out, rows[WRITTEN].join(kept), folder, Facts(off_image=off_image))
     return Converted(
         str(out),
-        *(rows[name].nunique() for name in ("image", "subject", "trial")),
+        rows.image.nunique(),
+        rows.subject.nunique(),
+        rows.trial.nunique(),
         len(rows),
         dict(+dropped),
         {path: recording.format for path, recording in read.items()},

@@ -55,6 +55,7 @@ class Request:
 class Export:
     signature: ClassVar[Sequence[str]] = ()  # Any of these columns marks a file as this vendor's.
     # The headers to try for a field, before its own name. Only columns named here are read.
+    # An empty list means that the file has no such column, whatever it may be called.
     # Beside `FIELDS`, `on_image` may name a flag that is false for a fixation off the image.
     columns: ClassVar[Columns] = {}
     samples: ClassVar[Columns] = {}  # The headers of `x` and `y` that hold gaze samples.

@@ -15,4 +15,6 @@ class Facts(Record):
 
     seconds: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None  # Of each viewing.
     recorded_start: bool = True  # A trial's first row is where the viewer started.
-    off_image: dict[str, NonNegativeInt] = Field({})  # Fixations left out already, by subject.
+    off_image: dict[str, NonNegativeInt] = Field(
+        default={}
+    )  # Fixations left out already, by subject.

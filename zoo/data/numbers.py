@@ -26,7 +26,7 @@ def to_numbers(cells: pd.Series) -> np.ndarray:
         values = cells.mask(cells == "", "nan").to_numpy(object).astype(np.float64)
     except ValueError:
         cells = cells.str.replace(r"\s|^'|(?<=\d)['’](?=\d{3})", "", regex=True)
-        cells = cells.str.replace("−", "-")
+        cells = cells.str.normalize("NFKC").str.replace("−", "-")
         cells = cells.mask(cells.str.lower().isin(MISSING), "")
         values = pd.to_numeric(_with_points(cells), errors="coerce").to_numpy(np.float64)
         if (unread := np.isnan(values) & (cells != "")).any():

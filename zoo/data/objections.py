@@ -51,7 +51,7 @@ def objections(rows: pd.DataFrame, off_image: Mapping[str, int]) -> list[str]:
         f"Durations mostly over {LONGEST:,} ms, as if they were trials' or in microseconds": (
             viewers.median_duration > LONGEST
         ),
-        "Most fixations off the image": viewers.off_image > 0.5,
+        "Over a third of the fixations off the image": viewers.off_image > 1 / 3,
         **{doubt: many & applies for doubt, applies in _about_places(rows).items()},
     }
     return [

@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ from zoo.io.csv_text import unguarded
 
 __all__ = ["Row", "Table", "TableFile", "column_key", "read_table"]
 
-ROWS_AT_ONCE = 20_000
+ROWS_AT_ONCE = 10_000
 FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -106,6 +107,11 @@ class Table:
         plain = [unguarded(value.strip()) for value in values]
         return pd.Series(np.array(plain, object)[codes], self.frame.index, object)
 
+    def says(self, name: str, word: str) -> np.ndarray:
+        """Which rows have `word` in a column. All do if there is no such column."""
+        cells = self.text(name, word)
+        return cells.isin([c for c in set(cells) if column_key(c) == column_key(word)]).to_numpy()
+
     def flags(self, name: str, default: bool = False) -> np.ndarray:
         """A column of true and false, with `default` where it or a cell is missing."""
         cells, known = self.text(name, ""), FLAGS | dict.fromkeys(MISSING, default)
@@ -143,18 +149,22 @@ def _words(name: str) -> list[str]:
     return re.split(r"[\W_]", name.casefold())
 
 
-def _columns(rows: Iterable[Row], places: list[int]) -> tuple[np.ndarray, list[np.ndarray]]:
+def _columns(rows: Iterator[Row], places: list[int]) -> tuple[np.ndarray, list[np.ndarray]]:
     """The lines' numbers, and the cells at `places`. Equal texts share their memory."""
-    lines: list[np.ndarray] = [np.empty(0, int)]
+    lines = array("q")
     pieces: list[list[np.ndarray]] = [[np.empty(0, object)] for _ in places]
-    picked = ((line, *[cells[n] for n in places]) for line, cells in rows)
-    while chunk := list(itertools.islice(picked, ROWS_AT_ONCE)):
-        numbers, *columns = np.array(chunk, object).T
-        lines.append(numbers.astype(int))
-        for piece, column in zip(pieces, columns, strict=True):
+    while True:
+        cells: list[str] = []  # Flat, as kept rows would keep the garbage collector busy.
+        for line, row in itertools.islice(rows, ROWS_AT_ONCE):
+            lines.append(line)
+            cells += map(row.__getitem__, places)
+        if not cells:
+            return np.array(lines), [np.concatenate(piece) for piece in pieces]
+        for piece, column in zip(
+            pieces, np.array(cells, object).reshape(-1, len(places)).T, strict=True
+        ):
             codes, values = pd.factorize(column)
             piece.append(values[codes])
-    return np.concatenate(lines), [np.concatenate(piece) for piece in pieces]
 
 
 def read_table(

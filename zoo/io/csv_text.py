@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 FORMULA = r"[=+\-@\t\r]"
 _GUARD, _UNGUARD = re.compile(f"^(?='*{FORMULA})"), re.compile(f"^'(?='*{FORMULA})")
-ROWS_AT_ONCE = 50_000
+ROWS_AT_ONCE = 250_000
 
 
 def unguarded(cell: str) -> str:

@@ -12,6 +12,7 @@ from zoo.errors import ZooError, brief
 
 MAX_TEXT_BYTES = 1_000_000_000
 MAX_YAML_BYTES = 1_000_000
+ENCODINGS = ["utf-8", "windows-1252"]  # Of a file that has no byte-order mark.
 GZIP = b"\x1f\x8b"
 
 
@@ -38,7 +39,7 @@ def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
 def decode(content: bytes) -> str:
     from bs4 import UnicodeDammit
 
-    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return str(UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup) if content else ""
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:

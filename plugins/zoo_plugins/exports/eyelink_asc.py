@@ -28,6 +28,7 @@ class EyeLinkAsc(Export):
         "time": ["sample time"],
         "image": [IMAGE],
         "trial": [TRIAL],
+        "subject": [],  # A file is one viewer. Its variables for that are often left at a default.
     }
     samples: ClassVar[Columns] = {"x": ["left x", "right x"], "y": ["left y", "right y"]}
     milliseconds = 1.0

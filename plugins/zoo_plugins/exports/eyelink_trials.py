@@ -97,7 +97,7 @@ def _trial_lines(messages: Messages, lines: np.ndarray) -> list[int]:
         return ids
     if len(messages.trial_starts) > len(messages.starts):
         return messages.trial_starts
-    told = [entry[0] for entry in (*messages.pictures[:1], *messages.variables[:1])]
+    told = [p.line for p in messages.pictures[:1]] + [line for line, *_ in messages.variables[:1]]
     if messages.starts and told and told[0] < messages.starts[0]:  # Each is told beforehand.
         return [0, *messages.ends]
     return [0, *messages.starts[1:]]

@@ -57,7 +57,7 @@ class Smi(Export):
         table = request.table(file, *file.header(request.columns).cells[3:4])
         if table.find("Type") and table.find("Time"):
             table = _without_messages(table)
-        return table.where(table.text("Category Group", "eye").str.lower() == "eye")
+        return table.where(table.says("Category Group", "Eye"))
 
     def companions(self, x: str) -> Columns:
         """Raw data labels each eye's samples in a column of its own."""
@@ -74,7 +74,7 @@ class Smi(Export):
 
 def _without_messages(table: Table) -> Table:
     """A message stands where a sample's first value would. It may name the image from then on."""
-    is_message = (table.text("Type").str.upper() == "MSG").to_numpy()
+    is_message = table.says("Type", "MSG")
     names = np.full(len(is_message), "", object)
     if len(table.headers) > 3:
         names[is_message] = [image_in(text) for text in table.text(table.headers[3])[is_message]]

@@ -67,4 +67,4 @@ class Tobii(Export):
         return np.stack([table.any_numbers(*names) for names in BOX], 1)
 
     def fixations(self, table: Table, dropped: Counter[str]) -> Table:
-        return table.where(table.text(TYPE, "fixation").str.lower() == "fixation")
+        return table.where(table.says(TYPE, "Fixation"))

@@ -59,8 +59,7 @@ class TobiiGlasses(Export):
         return at_origin(table.any_numbers("Width"), table.any_numbers("Height"))
 
     def fixations(self, table: Table, dropped: Counter[str]) -> Table:
-        kinds = table.text("Mapped eye movement type", "fixation")
-        return table.where(kinds.str.lower() == "fixation")
+        return table.where(table.says("Mapped eye movement type", "Fixation"))
 
 
 def _name(match: re.Match[str]) -> str:

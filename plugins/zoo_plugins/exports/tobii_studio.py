@@ -54,4 +54,4 @@ class TobiiStudio(Export):
         return boxes
 
     def fixations(self, table: Table, dropped: Counter[str]) -> Table:
-        return table.where(table.text("GazeEventType", "fixation").str.lower() == "fixation")
+        return table.where(table.says("GazeEventType", "Fixation"))

@@ -1,1 +1,1 @@
-"""The steps from one tracker's file to fixations on images. `recording.py` takes them in turn."""
+"""The steps from a tracker's file to fixations on images: `reading.py`, then `recording.py`."""

@@ -55,7 +55,7 @@ def holds_samples(export: Export, header: str) -> bool:
 
 def _names(export: Export, field: str) -> list[str]:
     own = export.columns.get(field, ())
-    if field in LABELS:
+    if field in LABELS and (own or field not in export.columns):
         return [*own, *LABELS[field]]
     # Beside a vendor's starts and ends, a column `duration` is the experimenter's, or the slide's.
     return [*own, field] if field == "duration" and "end" not in export.columns else list(own)

@@ -58,7 +58,7 @@ def in_milliseconds(
     steps = fixations[clock].diff()[~starts(fixations.person, fixations.shown)].dropna()
     spans = fixations.end - fixations[clock]
     if clock == "time" and len(rows) >= 2 * len(fixations):
-        unit = sample_unit(rows, headers)
+        unit = sample_unit(rows.time, headers.get("time", ""))
         spans = spans.fillna(
             fixations["last"] - fixations.time + sample_interval(rows.time.to_numpy())
         )

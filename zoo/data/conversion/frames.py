@@ -34,21 +34,20 @@ class Frame:
         source = ", as the file records" if self.certain else ""
         return f"{kind} of the {self.units.of}{size}, from its {self.units.origin}{source}"
 
-    def pixels(self, points: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """`points` [n, 2] of these `rows`, from the frame's top left."""
+    def pixels(self, points: np.ndarray) -> np.ndarray:
+        """`points` [N, 2] in pixels from the frame's top left."""
         corner, downward = ORIGINS[self.units.origin or "top-left"]
-        return points * self.scales[rows] * (1, downward) + self.extents[rows] * corner
+        return points * self.scales * (1, downward) + self.extents * corner
 
     def check(self, points: np.ndarray, rows: np.ndarray) -> None:
-        """Refuse fixations, in `pixels`, that cannot have been recorded in this frame."""
+        """Refuse the `points` of these `rows`, in pixels, if they cannot be of this frame."""
         known = np.isfinite(points).all(1) & np.isfinite(self.boxes[rows]).all(1)
         points, boxes, extents = points[known], self.boxes[rows][known], self.extents[rows][known]
         if not len(points):
             return
         low, high = points.min(0), points.max(0)
         runs = f"x runs from {low[0]:g} to {high[0]:g} and y from {low[1]:g} to {high[1]:g}"
-        spread = np.quantile(np.abs(points - np.median(points, 0)), 0.9)
-        tiny = spread < 1 and np.quantile(np.abs(points), 0.9) < 2 and len(points) > 1
+        tiny = (np.abs(points) < 2).mean() > 0.9 and len(points) > 1
         if tiny and not self.units.fractions and extents.min() > SMALLEST_IMAGE:
             raise ZooError(
                 f"{self.path}: {runs}, which look like fractions. Add --fractions if they run "
@@ -78,18 +77,22 @@ class Frame:
         """Gaze may miss a small image on all sides. It does not mostly miss the screen."""
         off = _outside(shares)
         centred = not _outside(np.median(shares, 0)[None])[0]
-        all_round = centred and (shares[off] < 0).any(1).sum() >= off.sum() / 5
-        if off.mean() > 0.5 and not (self.units.of == "image" and all_round):
+        before = (shares < 0).any(1).sum()
+        wrong = off.mean() > 0.5
+        if self.units.of == "image":  # A screen's pixels lie to the right of and below an image's.
+            shifted = off.sum() > max(2, len(off) / 5) and before < off.sum() / 10
+            wrong = shifted or (wrong and not (centred and before >= off.sum() / 5))
+        if wrong:
             width, height = np.nanmedian(self.extents, 0)
             raise ZooError(
                 f"{self.path}: {off.sum():,} of {len(off):,} fixations are off the {self.units.of} "
                 f"of {width:g}x{height:g}, so the coordinate frame is probably wrong: {runs}. "
-                "Check --screen, --placement and --origin."
+                "Give the --screen that they are on, the image's --placement, and any --origin."
             )
 
 
 def _outside(shares: np.ndarray) -> np.ndarray:
-    return ((shares < 0) | (shares >= 1)).any(1)
+    return np.asarray(((shares < 0) | (shares >= 1)).any(1))
 
 
 def frame_of(
@@ -127,8 +130,8 @@ def _units(path: Path, stated: Units | None, setup: Setup) -> Units:
     )
     if (origin := origin_of(stated, setup)) is None:
         raise ZooError(
-            f"{path} has its origin at the top or at the bottom, by the version that wrote it. "
-            "Give --origin top-left or --origin bottom-left, and look at `zoo data check`."
+            f"{path} does not settle where (0, 0) is, or which way y runs. Give --origin top-left, "
+            "bottom-left, centre (y runs up) or centre-down, and look at `zoo data check`."
         )
     given = screen_size(setup.screen) if setup.screen else None
     if units.screen and given and np.abs(np.subtract(units.screen, given)).max() > 1:

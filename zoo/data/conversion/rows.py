@@ -51,7 +51,13 @@ def codes(*columns: pd.Series | np.ndarray) -> np.ndarray:
 
 def starts(*columns: pd.Series | np.ndarray) -> np.ndarray:
     """Which rows differ from the one before. The first does."""
-    return np.diff(codes(*columns), prepend=-1) != 0
+    differs = np.arange(len(columns[0])) == 0
+    for values in map(np.asarray, columns):
+        unequal = values[1:] != values[:-1]
+        if values.dtype.kind == "f":
+            unequal &= ~(np.isnan(values[1:]) & np.isnan(values[:-1]))
+        differs[1:] |= unequal
+    return differs
 
 
 def to_rows(table: Table, headers: Mapping[str, str], centred: bool) -> pd.DataFrame:
@@ -103,9 +109,7 @@ def _lost(x: np.ndarray, y: np.ndarray, centred: bool) -> np.ndarray:
 
 def _check_labels(table: Table, header: str, labels: pd.Series, placed: pd.Series) -> None:
     if (blank := (labels == "") & placed).any():
-        why = (
-            "is empty, though other rows have one. Fill it in: a merged cell fills only its first."
-        )
+        why = "is empty, though other rows have one. Fill in such cells, or remove their rows."
         raise table.fault(table.text(header)[blank.to_numpy()], header, why)
     if len(labels) > 1 and column_key(labels.iloc[-1]) in TOTALS:
         raise table.fault(table.text(header).tail(1), header, "is a row of totals. Remove it.")

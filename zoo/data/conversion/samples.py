@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -25,10 +24,9 @@ FEWEST_ROWS = 8  # To judge from.
 RESTART = 1000.0  # A clock that goes back by more milliseconds than this has begun a new trial.
 
 
-def sample_unit(rows: pd.DataFrame, headers: Mapping[str, str]) -> float:
-    """The milliseconds in one unit of `time`, if these rows are samples."""
-    steps = np.diff(rows.time.dropna())
-    return stated_unit(headers.get("time", "")) or likely_unit(steps, USUAL_INTERVAL)
+def sample_unit(times: pd.Series, header: str) -> float:
+    """The milliseconds in one unit of `times`, if they are those of samples."""
+    return stated_unit(header) or likely_unit(np.diff(times.dropna()), USUAL_INTERVAL)
 
 
 def look_like_samples(rows: pd.DataFrame, times: np.ndarray) -> bool:
@@ -41,7 +39,7 @@ def look_like_samples(rows: pd.DataFrame, times: np.ndarray) -> bool:
         return False
     interval = sample_interval(times)
     if not interval < LONGEST_INTERVAL:
-        return bool(lengths.isna().all() and steps.median() < SAMPLE_STEP)
+        return bool(steps.median() < SAMPLE_STEP)
     # Steps of about 1 may also be a count of fixations, or their onsets in another unit.
     return bool(interval >= 2 or steps.median() < SACCADE)
 

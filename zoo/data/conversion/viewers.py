@@ -1,5 +1,6 @@
 """Telling viewers apart where no column does, and keeping one eye of each."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +29,8 @@ def viewer_names(files: Sequence[Unnamed], source: str | None) -> list[str]:
     """By the files' names, or by their folders' where the files are all named alike."""
     names, folders = [file.name for file in files], _folder_names([file.path for file in files])
     places = [(folder, f.name, f.shows) for folder, f in zip(folders, files, strict=True)]
-    if twice := [str(files[n].path) for n in np.flatnonzero(pd.Series(places).duplicated(False))]:
+    counts = Counter(places)
+    if twice := [f.path for f, place in zip(files, places, strict=True) if counts[place] > 1]:
         raise ZooError(
             f"These files seem to be one recording, which would count twice: {listing(twice)}. "
             "Convert one of them, or give each its --subject."
