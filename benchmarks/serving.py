@@ -1,7 +1,8 @@
 """Median seconds of the page's jobs, over HTTP, on new 1920x1080 screenshots: serving.py [CKPT]
 
-`screenshot` runs from the upload to the picture and its heatmap. `task` is the change to the next
-task of each branch. Drawing in the browser is not counted.
+`screenshot` runs from the upload to the picture and its heatmap, and `task` is the change to
+another task, in each branch. As on the page, a simulated heatmap is first of a few viewers, and
+`all viewers` is the further wait for the rest. Drawing in the browser is not counted.
 """
 
 import io
@@ -57,16 +58,22 @@ def session(client: httpx.Client, model: dict[str, Any], content: bytes) -> Iter
     def post(path: str, **query: Any) -> Any:
         return client.post(path, json=query).raise_for_status().json()
 
+    def viewed(job: str, **query: Any) -> Iterator[str]:
+        simulated = post("view", **query, hurry=True)["viewers"]
+        yield job
+        if simulated:
+            post("view", **query)
+            yield f"{job}, all viewers"
+
     key = client.post("pictures", content=content).raise_for_status().json()["id"]
     client.get(f"pictures/{key}").raise_for_status()
     first = next(each for each in model["branches"] if each["name"] == model["first_branch"])
     usual = {"branch": first["name"], "task": first["tasks"][0]}
-    post("view", picture=key, **usual)
-    yield "screenshot"
+    yield from viewed("screenshot", picture=key, **usual)
     for branch in model["branches"]:
         for task in branch["tasks"][1:2] if branch is first else branch["tasks"][:1]:
-            post("view", picture=key, branch=branch["name"], task=task)
-            yield f"task, {branch['name']}"
+            name = branch["name"]
+            yield from viewed(f"task, {name}", picture=key, branch=name, task=task)
     for job, x in (("first region", 100), ("moved region", 140)):
         box = {"name": "headline", "x": x, "y": 280, "width": 780, "height": 250}
         post("table", versions=[{"picture": key, "regions": [box]}], **usual)

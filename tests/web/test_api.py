@@ -106,6 +106,15 @@ def test_a_bad_upload_is_refused_and_the_server_goes_on(client, content, status,
     assert client.post("/api/view", json=query).json()["task"] == TASK
 
 
+def test_a_hurried_view_has_the_first_viewers_until_all_are_at_hand(client):
+    query = {"picture": send(client, noise(1000))}
+    first, whole, again = (
+        client.post("/api/view", json=query | {"hurry": hurry}).json()
+        for hurry in (True, False, True)
+    )
+    assert (first["viewers"], whole["viewers"]) == (16, 100) and again == whole
+
+
 def test_the_preview_is_upright_as_the_model_sees_it(client):
     image, turned = Image.open(picture("photo.png", (80, 40))), Image.Exif()
     turned[0x0112] = 6

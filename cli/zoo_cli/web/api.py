@@ -78,7 +78,8 @@ class Api:
         return Response(self.uploads.get(key).preview, media_type="image/jpeg")
 
     def view(self, query: ViewQuery) -> Document:
-        return replies.view_document(self.results.view(query, self.uploads.get(query.picture)))
+        upload = self.uploads.get(query.picture)
+        return replies.view_document(self.results.view(query, upload, query.hurry))
 
     def drawing(self, query: DrawingQuery) -> Response:
         upload = self.uploads.get(query.version.picture)

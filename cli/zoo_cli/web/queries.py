@@ -49,6 +49,7 @@ class Version(Record):
 
 class ViewQuery(Asked):
     picture: str
+    hurry: bool = False
 
 
 class RegionsQuery(Asked):

@@ -30,6 +30,7 @@ def view_document(view: View) -> dict[str, Any]:
     return {
         "task": view.task,
         "seconds": view.simulation.seconds if view.simulation else None,
+        "viewers": view.simulation.viewers if view.simulation else None,
         "present": view.present,
         "note": absence(view.task, view.present),
         "heatmap": _layer_url(view.density),

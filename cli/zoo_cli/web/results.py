@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from zoo.density import Density
 from zoo.prediction.predictor import VIEWERS
 from zoo.prediction.results import Prediction, Simulation
+from zoo.prediction.rules import SHORTEST_SECONDS
 from zoo_cli.web.cache import Cache
 from zoo_cli.web.guard import MB
-from zoo_cli.web.models import Models, Served
+from zoo_cli.web.models import BranchFacts, Models, Served
 from zoo_cli.web.queries import Asked
 from zoo_cli.web.uploads import Upload
 
 T = TypeVar("T", Prediction, Simulation)
+FIRST_VIEWERS = 16
 CACHE_BYTES = 256 * MB
 VIEWING_BYTES, FIXATION_BYTES = 700, 100  # With Python's overhead, and a row of the table.
 
@@ -30,51 +33,37 @@ class Results:
     def __init__(self, models: Models) -> None:
         self.models, self._cache = models, Cache[Any](CACHE_BYTES)
 
-    def view(self, asked: Asked, upload: Upload) -> View:
-        """As `heatmap`. Without history that is what `predict` gives, with no sampling."""
-        branch = self.models.get(asked.model).ready().branch(asked.branch)
-        if branch.scanpaths or asked.seconds is not None:
-            viewed = self.simulation(asked, upload, VIEWERS)
-            return View(viewed.conditions.task, viewed.density(), viewed.present, viewed)
-        prediction = self._prediction(asked, upload)
-        return View(prediction.task, prediction.coarse, prediction.present, None)
+    def view(self, asked: Asked, upload: Upload, hurry: bool = False) -> View:
+        """As `heatmap`. Without history that is what `predict` gives, with no sampling.
+
+        In a `hurry` only the first few viewers are simulated, unless all are at hand.
+        """
+        if not self._branch(asked).scanpaths and asked.seconds is None:
+            prediction = self._prediction(asked, upload)
+            return View(prediction.task, prediction.coarse, prediction.present, None)
+        few = hurry and not self._cache.get(self._key(asked, upload, VIEWERS))
+        viewed = self.simulation(asked, upload, FIRST_VIEWERS if few else VIEWERS)
+        return View(viewed.conditions.task, viewed.density(), viewed.present, viewed)
 
     def simulation(self, asked: Asked, upload: Upload, viewers: int) -> Simulation:
-        """The default viewing serves all shorter ones, and the longest serves the rest."""
         served = self.models.get(asked.model)
-        opened = served.ready()
-        branch, seconds = opened.branch(asked.branch), asked.seconds
-        if seconds is not None and branch.seconds and seconds <= branch.longest:
-            seconds = None if seconds <= branch.seconds else branch.longest
-
-        def simulate() -> Simulation:
-            return opened.predictor.simulation(
-                upload.content,
-                viewers,
-                seconds,
-                task=asked.task,
-                branch=branch.name,
-                viewport=asked.viewport,
-                any_task=asked.any_task,
-            )
-
-        whole = self._kept(served, (_key(asked, upload), viewers, seconds), simulate)
-        return whole if asked.seconds in (None, whole.seconds) else whole.until(asked.seconds or 0)
+        simulate = partial(
+            served.ready().predictor.simulation,
+            upload.content,
+            viewers,
+            self._length(asked),
+            **self._conditions(asked),
+        )
+        whole = self._kept(served, self._key(asked, upload, viewers), simulate)
+        if asked.seconds is None or asked.seconds == whole.seconds:
+            return whole
+        return whole.until(asked.seconds)
 
     def _prediction(self, asked: Asked, upload: Upload) -> Prediction:
         served = self.models.get(asked.model)
-        opened = served.ready()
-
-        def predict() -> Prediction:
-            return opened.predictor.predict(
-                upload.content,
-                asked.task,
-                opened.branch(asked.branch).name,
-                viewport=asked.viewport,
-                any_task=asked.any_task,
-            )
-
-        return self._kept(served, _key(asked, upload), predict)
+        predictor = served.ready().predictor
+        predict = partial(predictor.predict, upload.content, **self._conditions(asked))
+        return self._kept(served, self._key(asked, upload, None), predict)
 
     def _kept(self, served: Served, key: Hashable, make: Callable[[], T]) -> T:
         """A result that is kept does not wait behind the model's other work."""
@@ -85,9 +74,30 @@ class Results:
 
         return self._cache.get(key) or served.run(once)
 
+    def _branch(self, asked: Asked) -> BranchFacts:
+        return self.models.get(asked.model).ready().branch(asked.branch)
 
-def _key(asked: Asked, upload: Upload) -> Hashable:
-    return upload.id, asked.model, asked.branch, asked.task, asked.any_task, asked.viewport
+    def _conditions(self, asked: Asked) -> dict[str, Any]:
+        given = asked.model_dump(include={"task", "any_task", "viewport"})
+        return given | {"branch": self._branch(asked).name}
+
+    def _length(self, asked: Asked) -> float | None:
+        """The seconds to simulate: the default serves all shorter times, and the longest the rest.
+
+        A time that the branch cannot give stays as it is, for the model to refuse.
+        """
+        branch, seconds = self._branch(asked), asked.seconds
+        if (
+            seconds is None
+            or not branch.seconds
+            or not SHORTEST_SECONDS <= seconds <= branch.longest
+        ):
+            return seconds
+        return None if seconds <= branch.seconds else branch.longest
+
+    def _key(self, asked: Asked, upload: Upload, viewers: int | None) -> Hashable:
+        model = self.models.get(asked.model).name
+        return upload.id, model, viewers, self._length(asked), *self._conditions(asked).items()
 
 
 def _bytes(result: Prediction | Simulation) -> int:

@@ -8,16 +8,28 @@ import { report } from "./notices.js";
 import { described } from "./regions.js";
 import { asked, LETTERS, state, update, watch } from "./state.js";
 
+async function fetchViews({ pictures, ...query }, hurry) {
+  const view = async (picture) => (await ask("/api/view", { ...query, picture, hurry })).json();
+  const found = await Promise.all(pictures.map(view));
+  return Object.fromEntries(pictures.map((picture, index) => [picture, found[index]]));
+}
+
+const isSketch = ({ viewers }) => viewers !== null && viewers < state.setup.viewers.heatmap;
+
+// A heatmap of the first few viewers shows while the others are simulated.
 const views = {
   name: "views",
   nothing: {},
   query: () => ({ ...asked(), pictures: state.versions.map(({ id }) => id) }),
-  async fetch({ pictures, ...query }) {
+  async fetch(query) {
     if (!query.viewport && state.versions.some(({ tall }) => tall)) {
       throw new Problem("tall", "This picture is too tall to be taken in at once. How is it seen?");
     }
-    const view = async (picture) => [picture, await (await ask("/api/view", { ...query, picture })).json()];
-    const found = Object.fromEntries(await Promise.all(pictures.map(view)));
+    let found = await fetchViews(query, true);
+    if (Object.values(found).some(isSketch) && !isStale(views)) {
+      update({ views: found, waiting: "viewers" });
+      found = await fetchViews(query, false);
+    }
     announce(`The heatmap for ${query.task} is ready.`);
     return found;
   },

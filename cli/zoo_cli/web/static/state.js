@@ -23,7 +23,7 @@ export const state = {
 
   views: {}, // By picture's id, as /api/view gives them.
   rows: [], // As /api/table gives them.
-  waiting: null, // "views" or "rows"
+  waiting: null, // For "views", the rest of their "viewers", or "rows".
   problem: null, // { message, actions: [{ label, run }], calm }
 };
 
