@@ -212,6 +212,13 @@ def test_pooling_by_products_equals_adaptive_pooling(size):
     )
 
 
+@pytest.mark.parametrize("zoom", [1, 2, 3])
+def test_enlarging_by_products_equals_bilinear_interpolation(zoom):
+    maps = torch.rand(2, 5, 7, requires_grad=True)
+    expected = functional.interpolate(maps[None], scale_factor=zoom, mode="bilinear")[0]
+    torch.testing.assert_close(layers.enlarged(maps, zoom), expected)
+
+
 def test_the_cpus_deformable_sampling_equals_the_plain_one_with_its_gradients():
     torch.manual_seed(0)
     shapes = ((2, 3), (4, 5), (7, 9))

@@ -10,53 +10,9 @@ from torch.nn import functional
 
 from zoo.batch import Fused, States, cells
 from zoo.interfaces import FusedShape, Fusion, Shape, coarsest, finest
-from zoo_plugins.layers.attention import PostNorm, attend, attention, check_heads
+from zoo_plugins.layers.attention import check_heads
 from zoo_plugins.layers.basic import maps_of, sinusoid, tokens_of
-
-
-class Attention(nn.Module):
-    """One post-norm layer's weights. A second term, `marks`, goes into queries and keys only."""
-
-    def __init__(self, width: int, heads: int, feedforward: int) -> None:
-        super().__init__()
-        self.heads = heads
-        self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
-        for layer in (self.query, self.key, self.value):
-            nn.init.xavier_uniform_(layer.weight, 0.5**0.5)
-            nn.init.zeros_(layer.bias)
-        self.key.register_parameter("bias", None)  # It would add the same to every score.
-        self.after = PostNorm(width, feedforward)
-
-
-class MemoryLayer(Attention):
-    """Self-attention over the memory [S, N, D]."""
-
-    def project(self, tokens: Tensor, marks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        marked = tokens + marks
-        return self.query(marked), self.key(marked), self.value(tokens)
-
-    def forward(
-        self, tokens: Tensor, projected: tuple[Tensor, ...], valid: Tensor | None
-    ) -> Tensor:
-        query, key, value = projected
-        return self.after(tokens, attend(query, key, value, self.heads, valid))
-
-
-class QueryLayer(Attention):
-    """One query [S, D] reads the memory. Keys and values are never formed: their weights are
-    applied to the query, and to the mixed memory, instead."""
-
-    def forward(
-        self, query: Tensor, memory: Tensor, marked: Tensor, valid: Tensor | None
-    ) -> Tensor:
-        asked = self.query(query).unflatten(1, (self.heads, -1)).transpose(0, 1)
-        keys, values = (x.weight.unflatten(0, (self.heads, -1)) for x in (self.key, self.value))
-        probes = (asked @ keys).transpose(0, 1)  # [S, heads, D]
-        mixed = attention(
-            probes[:, None], marked[:, None], memory[:, None], asked.shape[2] ** -0.5, valid
-        )
-        read = (mixed[:, 0].transpose(0, 1) @ values.mT).transpose(0, 1).flatten(1)
-        return self.after(query, read + self.value.bias)
+from zoo_plugins.layers.memory import FirstLayer, MemoryLayer, Periphery, QueryLayer
 
 
 class Aggregation(nn.ModuleList):
@@ -80,8 +36,7 @@ class Prepared:
     fine: Tensor  # [B, C, H, W] in float32, not yet projected
     across: Tensor  # [W, D / 2] the position table's first half
     down: Tensor  # [H, D / 2] and its second
-    periphery: Tensor  # [B, n, D]
-    projected: tuple[Tensor, ...]  # The periphery's queries, keys and values in the first layer.
+    periphery: Periphery
 
     def table(self, row: Tensor, column: Tensor) -> Tensor:
         return torch.cat([self.across[column], self.down[row]], -1)
@@ -140,18 +95,11 @@ class Foveated(Fusion):
         )
         self.peripheral, self.foveal = (nn.Parameter(torch.randn(1, width)) for _ in range(2))
         self.ranks = nn.Parameter(torch.randn(memory, width))
-        self.layers = nn.ModuleList(
-            MemoryLayer(width, heads, feedforward) for _ in range(memory_layers)
-        )
+        kinds = [FirstLayer, *[MemoryLayer] * (memory_layers - 1)]
+        self.layers = nn.ModuleList(kind(width, heads, feedforward) for kind in kinds)
         self.aggregation = Aggregation(
             (QueryLayer(width, heads, feedforward) for _ in range(query_layers)), width
         )
-
-    @property
-    def first(self) -> MemoryLayer:
-        layer = self.layers[0]
-        assert isinstance(layer, MemoryLayer)
-        return layer
 
     def prepare(self, *maps: Tensor) -> Prepared:
         fine, coarse = maps
@@ -164,26 +112,21 @@ class Foveated(Fusion):
         column = (2 * (cell % w) + 1) * width // (2 * w)
         tokens = (self.project_coarse or self.project)(tokens_of(coarse))
         tokens = (tokens + torch.cat([across[column], down[row]], -1)).to(tokens.dtype)
-        projected = self.first.project(tokens, self.peripheral.to(tokens.dtype))
-        return Prepared(fine.float(), across, down, tokens, projected)
+        first = self.layers[0]
+        assert isinstance(first, FirstLayer)
+        periphery = first.prepare(tokens, self.peripheral.to(tokens.dtype))
+        return Prepared(fine.float(), across, down, periphery)
 
     def forward(self, prepared: Prepared, tasks: Tensor, states: States) -> Fused:
         image, query = states.image, tasks.index_select(0, states.task)
         fused = Unprojected(prepared.fine, image, query, self.project, prepared)
-        dtype, periphery = prepared.periphery.dtype, prepared.periphery.shape[1]
+        dtype, count = prepared.periphery.tokens.dtype, prepared.periphery.tokens.shape[1]
         foveal = fused.at(states.history).to(dtype)
         ranks = (self.foveal + self.ranks[: foveal.shape[1]]).to(dtype)
-        marks = torch.cat([self.peripheral.to(dtype).expand(periphery, -1), ranks])
-        valid = functional.pad(states.valid, (periphery, 0), value=True) if states.padded else None
-        shared = (prepared.periphery, *prepared.projected)
-        own = (foveal, *self.first.project(foveal, ranks))
-        memory, *projected = (
-            torch.cat([each.index_select(0, image), new], 1)
-            for each, new in zip(shared, own, strict=True)
-        )
-        for layer in self.layers:
-            assert isinstance(layer, MemoryLayer)
-            memory = layer(
-                memory, projected if layer is self.first else layer.project(memory, marks), valid
-            )
+        marks = torch.cat([self.peripheral.to(dtype).expand(count, -1), ranks])
+        valid = functional.pad(states.valid, (count, 0), value=True) if states.padded else None
+        first, *rest = self.layers
+        memory = first(prepared.periphery, foveal, ranks, image, states.valid)
+        for layer in rest:
+            memory = layer(memory, marks, valid)
         return replace(fused, query=self.aggregation(query, memory, memory + marks, valid))

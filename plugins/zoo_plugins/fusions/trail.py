@@ -26,7 +26,12 @@ class Block(nn.Module):
         )
 
     def forward(self, maps: Tensor) -> Tensor:
-        return maps + self.mix(self.spread(maps).permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+        if self.training:  # The gradient of a depthwise convolution is faster in float32.
+            with torch.autocast(maps.device.type, enabled=False):
+                spread = self.spread(maps.float())
+        else:
+            spread = self.spread(maps)
+        return maps + self.mix(spread.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
 
 class Recall(nn.Module):

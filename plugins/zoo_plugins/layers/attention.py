@@ -1,5 +1,7 @@
 """Multi-head attention, and the post-norm layer around it."""
 
+from itertools import repeat
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -8,6 +10,7 @@ from zoo.errors import ZooError
 from zoo_plugins.layers.basic import is_eager_cpu, mlp
 
 MOST_SCORES = 2_000_000  # Attention scores held at once on a CPU.
+CACHED_SCORES = 500_000  # A batch is cut into parts of about so many, which stay in its cache.
 
 
 def check_heads(width: int, heads: int, multiple: int = 1) -> None:
@@ -55,12 +58,18 @@ def attend(
     dropout: float = 0.0,
 ) -> Tensor:
     """Multi-head attention on [B, N, D]."""
+    rows = query.shape[0]
+    if is_eager_cpu(query):
+        rows = max(1, CACHED_SCORES // (heads * query.shape[1] * key.shape[1]))
+    if rows < query.shape[0]:
+        parts = zip(query.split(rows), key.split(rows), value.split(rows), strict=True)
+        masks = repeat(None) if valid is None else valid.split(rows)
+        return torch.cat(
+            [attend(*part, heads, mask, dropout) for part, mask in zip(parts, masks, strict=False)]
+        )
     query, key, value = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (query, key, value))
-    return (
-        attention(query, key, value, query.shape[3] ** -0.5, valid, dropout)
-        .transpose(1, 2)
-        .flatten(2)
-    )
+    mixed = attention(query, key, value, query.shape[3] ** -0.5, valid, dropout)
+    return mixed.transpose(1, 2).flatten(2)
 
 
 class PostNorm(nn.Module):
@@ -74,6 +83,9 @@ class PostNorm(nn.Module):
         self.drop = nn.Dropout(dropout)
 
     def forward(self, tokens: Tensor, attended: Tensor) -> Tensor:
-        change = self.drop(self.out(attended))
-        tokens = self.norm1(tokens.to(change.dtype) + change)
+        return self.add(tokens, self.out(attended))
+
+    def add(self, tokens: Tensor, change: Tensor) -> Tensor:
+        """All that follows the output projection."""
+        tokens = self.norm1(tokens.to(change.dtype) + self.drop(change))
         return self.norm2(tokens + self.drop(self.feed(tokens)))

@@ -45,8 +45,21 @@ def quiet_linear(inputs: int, outputs: int) -> nn.Linear:
 
 
 def enlarged(logits: Tensor, zoom: int) -> Tensor:
-    """[S, H, W] to [S, zoom·H, zoom·W]."""
-    return functional.interpolate(logits[:, None], scale_factor=zoom, mode="bilinear")[:, 0]
+    """Finite [S, H, W] to [S, zoom·H, zoom·W], bilinearly. Products have the faster gradient."""
+    if not logits.requires_grad:
+        return functional.interpolate(logits[:, None], scale_factor=zoom, mode="bilinear")[:, 0]
+
+    def weights(size: int) -> Tensor:
+        places = (torch.arange(zoom * size, device=logits.device)[:, None] + 0.5) / zoom - 0.5
+        cell = torch.arange(size, device=logits.device)
+        return functional.normalize((1 - (places - cell).abs()).relu(), 1)
+
+    return _resampled(logits, weights(logits.shape[1]), weights(logits.shape[2]))
+
+
+def _resampled(maps: Tensor, down: Tensor, across: Tensor) -> Tensor:
+    with torch.autocast(maps.device.type, enabled=False):
+        return torch.bmm(down.expand(maps.shape[0], -1, -1), maps.float() @ across.T)
 
 
 def pooling(size: int, bins: int, device: torch.device) -> Tensor:
@@ -57,11 +70,9 @@ def pooling(size: int, bins: int, device: torch.device) -> Tensor:
 
 
 def pooled(maps: Tensor, size: Sequence[int]) -> Tensor:
-    """Float32 [S, H, W] averaged to [S, *size]."""
-    down = pooling(maps.shape[1], size[0], maps.device)
-    across = pooling(maps.shape[2], size[1], maps.device)
-    with torch.autocast(maps.device.type, enabled=False):
-        return down @ maps @ across.T
+    """[S, H, W] averaged to [S, *size]."""
+    down, across = (pooling(maps.shape[1 + axis], size[axis], maps.device) for axis in (0, 1))
+    return _resampled(maps, down, across)
 
 
 def sinusoid(positions: Tensor, width: int) -> Tensor:
