@@ -42,7 +42,7 @@ class Recipe(Record):
     repeats: dict[str, Repeats] = Field(default_factory=dict)  # How often an epoch takes a dataset.
     tune: bool = True  # Fine-tune a branch that `--init` has, and do not train it as a new one.
     tune_lr: PositiveFloat | None = None  # Fine-tuning's learning rate, if not a share of `lr`.
-    keep: NonNegativeFloat = 1.0  # How firmly fine-tuning holds to what the branch knew.
+    keep: NonNegativeFloat = 10.0  # How firmly fine-tuning holds to what the branch knew.
     select: str | None = None  # The validation metric, if not the one registered for such data.
     select_on: dict[str, PositiveFloat] = Field(default_factory=dict)  # Datasets, with weights.
     validate_every: PositiveInt = 250

@@ -12,6 +12,7 @@ from typing import Any
 
 from zoo.data.partition import Partition
 from zoo.errors import ZooError
+from zoo.evaluation.trained import FOLDS
 from zoo.io.documents import read_json
 from zoo.io.files import write_text
 from zoo.runtime.processes import join
@@ -22,7 +23,6 @@ from zoo.training.request import Request
 from zoo.training.run import Run, locked, refuse_foreign
 from zoo.training.running import RunOptions, choose_folder, run_plan
 
-FOLDS = "folds.json"
 VALIDATION_SHARE = 0.15  # Of all the images, taken from those that a fold's run may see.
 log = logging.getLogger("zoo")
 

@@ -14,7 +14,7 @@ from zoo.data.augment import View
 from zoo.data.records import Case, Scanpath, by_image
 from zoo.model.network import Model
 
-MAPS_IN_MEMORY = 2048
+MAPS_IN_MEMORY = 1024  # About 40 MB.
 CENTRE = np.full((1, 2), 0.5)
 
 

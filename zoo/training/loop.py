@@ -25,10 +25,11 @@ from zoo.training.optimizer import Optimizer
 from zoo.training.plan import Plan
 from zoo.training.progress import Progress
 from zoo.training.provenance import training_record
+from zoo.training.rates import tuning_rates
 from zoo.training.run import Sections
 from zoo.training.saving import Saver
 from zoo.training.step import Batch, backward, load_batches
-from zoo.training.tuning import Rehearsal, Teacher, tuning_rates
+from zoo.training.tuning import Rehearsal, Teacher
 from zoo.training.validation import Validator
 
 READ_EVERY = 10  # Steps between two reads of the losses, each of which waits for the device.
@@ -111,7 +112,9 @@ class Trainer:
         steps = ((recipe.shared_epochs if borrows else None) or recipe.epochs) * batches.per_epoch
         steps = min(steps, recipe.max_steps or steps)
         parameters = {name: p for name, p in self.model.named_parameters() if p.requires_grad}
-        rates = tuning_rates(self.model, job, parameters) if job.tuned_from else None
+        rates = None
+        if job.tuned_from:
+            rates = tuning_rates(batches.branch, job, list(parameters.values()))
         optimizer = Optimizer(parameters, recipe, steps, rates)
         optimizer.restore(restored.pop("optimizer", {}), restored.pop("average", {}))
         log.info(

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from zoo.config.recipe import Recipe
 from zoo.runtime.processes import Processes
+from zoo.training.rates import Rates
 
 WARM_UP = 0.05  # Of the steps, under the cosine schedule.
 FUSING_DEVICES = ("cpu", "cuda")  # Those whose kernels take many tensors at once.
@@ -22,16 +23,17 @@ class Optimizer:
         parameters: Mapping[str, Tensor],
         recipe: Recipe,
         steps: int,
-        tuning_rates: Mapping[str, float] | None = None,
+        tuning: Rates | None = None,
     ) -> None:
         self.parameters, self.recipe, self.steps = dict(parameters), recipe, steps
         self.fuses = all(p.device.type in FUSING_DEVICES for p in parameters.values())
-        rates = tuning_rates or dict.fromkeys(parameters, recipe.lr)
+        rates = tuning.by_parameter if tuning else dict.fromkeys(parameters.values(), recipe.lr)
+        self.free = tuning.free if tuning else {}
         groups = [
-            {"params": [p for name, p in parameters.items() if rates[name] == rate], "peak": rate}
+            {"params": [p for p in parameters.values() if rates[p] == rate], "peak": rate}
             for rate in dict.fromkeys(rates.values())
         ]
-        decay = 0.0 if tuning_rates else recipe.weight_decay
+        decay = 0.0 if tuning else recipe.weight_decay
         self.adam = torch.optim.AdamW(groups, weight_decay=decay, fused=self.fuses)
         self.means = {n: p.detach().clone() for n, p in parameters.items() if recipe.average}
 
@@ -43,13 +45,24 @@ class Optimizer:
             torch.nn.utils.clip_grad_norm_(parameters, self.recipe.clip, foreach=self.fuses)
         for group in self.adam.param_groups:
             group["lr"] = group["peak"] * self._schedule(step)
-        self.adam.step()
+        self._confined_step()
         self.adam.zero_grad()
         if self.recipe.average:
             # Early on the mean spans a quarter of the steps so far, so the start is soon forgotten.
             share = max(1 / self.recipe.average, 4 / (step + 4))
             for name, mean in self.means.items():
                 mean.lerp_(self.parameters[name].detach(), share)
+
+    @torch.no_grad()
+    def _confined_step(self) -> None:
+        """Adam turns a gradient out of the free directions, so its step is projected too."""
+        before = {weight: weight.clone() for weight in self.free}
+        for weight, projection in self.free.items():
+            if weight.grad is not None:
+                weight.grad = weight.grad @ projection
+        self.adam.step()
+        for weight, projection in self.free.items():
+            weight.copy_(before[weight] + (weight - before[weight]) @ projection)
 
     def _schedule(self, step: int) -> float:
         if self.recipe.schedule == "constant":

@@ -1,8 +1,7 @@
-"""Fine-tuning that forgets little.
+"""Keeping what a branch knew while it is fine-tuned.
 
-The new data gets a vector of its own, which learns fast, as a new task's row does. The other
-weights move slowly, and are held to the start's answers for every task and setting that the data
-does not cover.
+On the new images, it is held to the starting weights' answers for every task and dataset setting
+that the new data does not cover.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,8 +18,6 @@ from zoo.model.network import Branch, Model
 from zoo.training.batches import Group, Sample
 from zoo.training.jobs import Job
 
-SLOWER = 0.1  # Fine-tuning's learning rate as a share of the recipe's, unless that names one.
-OWN_RATE = 100  # How many times as fast the weights learn that only the new data uses.
 HISTORIES = 16  # Of an image's states, at most so many are asked again for a known task.
 
 
@@ -31,7 +28,7 @@ class Rehearsal:
         assert job.tuned_from
         before = job.tuned_from
         self.recipe, self.seed = branch.spec.train, list(seed)
-        self.prompts = _old_prompts(branch, before)
+        self.prompts = old_prompts(branch, before)
         self.old_prompts = {prompt for prompts in self.prompts.values() for prompt in prompts}
         self.old_settings = 1 + len(before.datasets)
         covered = {
@@ -100,30 +97,7 @@ def drift(branch: Branch, output: Output, taught: Output) -> Tensor:
     return total
 
 
-def tuning_rates(model: Model, job: Job, parameters: Mapping[str, Tensor]) -> dict[str, float]:
-    """Each parameter's learning rate. In a table, only the new rows move."""
-    assert job.tuned_from
-    branch, before = model.branch(job.branch), job.tuned_from
-    recipe, encoder = branch.spec.train, branch.task_encoder
-    known = {prompt for prompts in _old_prompts(branch, before).values() for prompt in prompts}
-    tables: dict[Tensor, list[bool]] = {
-        table: [prompt not in known for prompt in encoder.prompts]
-        for name, table in encoder.named_parameters()
-        if name in encoder.per_prompt and table.requires_grad
-    }
-    if branch.dataset_vectors is not None:
-        tables[branch.dataset_vectors] = [n not in before.datasets for n in branch.spec.datasets]
-    for table, is_new in tables.items():
-        mask = torch.tensor(is_new, device=table.device)
-        table.register_hook(mask.view(-1, *[1] * (table.ndim - 1)).mul)
-    slow = recipe.tune_lr or recipe.lr * SLOWER
-    rates = dict.fromkeys(tables, slow * OWN_RATE)
-    if branch.durations is not None and not before.durations:
-        rates |= dict.fromkeys(branch.durations.parameters(), recipe.lr)
-    return {name: rates.get(parameter, slow) for name, parameter in parameters.items()}
-
-
-def _old_prompts(branch: Branch, before: BranchSpec) -> dict[str, tuple[str, ...]]:
+def old_prompts(branch: Branch, before: BranchSpec) -> dict[str, tuple[str, ...]]:
     """The wordings of each task that the branch knew."""
     others = before.train.paraphrases if branch.task_encoder.reads_text else {}
     return {task: (task, *others.get(task, ())) for task in before.tasks}
