@@ -105,7 +105,6 @@ presets:
           epochs: 4
           schedule: cosine
           average: null
-          repeats: {osie: 1.25, eyecrowd: 0.75}
       saliency:
         task_encoder: sbert
         fusion: {memory: 0}

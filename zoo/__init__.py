@@ -10,6 +10,7 @@ from zoo.registry import Registry, hookimpl
 if TYPE_CHECKING:
     from zoo.api import ablate, build, flops, load, train
     from zoo.evaluation.evaluate import evaluate
+    from zoo.publishing.export import export
     from zoo.publishing.publish import publish
 
 # Idle OpenMP threads spin for milliseconds, which on a busy machine starves the ones that work.
@@ -30,6 +31,7 @@ __all__ = [
     "ablate",
     "build",
     "evaluate",
+    "export",
     "flops",
     "hookimpl",
     "load",

@@ -1,6 +1,5 @@
 """The list of commands."""
 
-import importlib.util
 import io
 import sys
 
@@ -15,12 +14,15 @@ from zoo_cli.commands import (
     data_get,
     demo,
     evaluate,
+    export,
     flops,
     import_weights,
     listing,
     plugins,
     predict,
     publish,
+    regions,
+    serve,
     train,
 )
 
@@ -36,6 +38,8 @@ data = typer.Typer(help="Check, convert and download datasets.", no_args_is_help
 
 add_command(app, "demo", demo.run)
 add_command(app, "predict", predict.run)
+add_command(app, "regions", regions.run)
+add_command(app, "serve", serve.run)
 add_command(app, "list", listing.run)
 add_command(app, "plugins", plugins.run)
 add_command(app, "build", build.run)
@@ -45,9 +49,7 @@ add_command(app, "eval", evaluate.run)
 add_command(app, "ablate", ablate.run)
 add_command(app, "import", import_weights.run)
 add_command(app, "publish", publish.run)
-for name in ("regions", "export", "serve"):
-    if importlib.util.find_spec(module := f"zoo_cli.commands.{name}"):
-        add_command(app, name, importlib.import_module(module).run)
+add_command(app, "export", export.run)
 add_command(data, "check", data_check.run)
 add_command(data, "convert", data_convert.run)
 add_command(data, "get", data_get.run)
