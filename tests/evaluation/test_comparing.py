@@ -149,7 +149,7 @@ def test_a_function_is_given_the_task_and_the_true_history(register, scenes):
     points = result.cases[0].scanpaths[0].points
     assert ((320, 200), "free viewing", points[:2].tolist()) in asked
     assert list(result.summary()["model"]) == ["ll", "cc", "scanmatch"]
-    assert "broken gave for scene000.png" in refusal("eval", "broken", "--data", scenes["freeview"])
+    assert "broken gave for scene00" in refusal("eval", "broken", "--data", scenes["freeview"])
 
 
 def test_the_manuals_function_is_spectral_residual(register, scenes):

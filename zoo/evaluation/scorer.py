@@ -49,6 +49,7 @@ def score(
 ) -> pd.DataFrame:
     """A `Score` in each line, in an order that depends on neither processes nor `workers`."""
     images = processes.share(by_image(scoring.data.cases))
+    workers = max(1, min(workers, len(images)))
     shares = [[case for image in images[n::workers] for case in image] for n in range(workers)]
     streams = [_stream(rows, replace(scoring), cases) for cases in shares]
     steps = range(sum(map(len, shares)))
