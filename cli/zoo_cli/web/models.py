@@ -94,9 +94,11 @@ class Models:
     """The `named` ones may download what they need. A registered one must be allowed to first."""
 
     def __init__(self, named: Sequence[str], compute: Compute) -> None:
+        entries = sorted(catalog().entries("weights"), key=lambda entry: "url" in entry.target)
+        self._registered = {entry.name: entry.target for entry in entries}  # Shipped ones first.
         self.offered = {
             printable(name): Served(name, compute, Transfer(allowed=name in named))
-            for name in (*named, *catalog().names("weights"))
+            for name in (*named, *self._registered)
         }
         self.first = self.get(named[0])
 
@@ -108,10 +110,9 @@ class Models:
         return self.offered[printable(name)]
 
     def listed(self) -> list[dict[str, Any]]:
-        registered = {entry.name: entry.target for entry in catalog().entries("weights")}
         keys = "summary", "answers", "download_mb"
         return [
-            {"name": name, **{key: registered.get(name, {}).get(key) for key in keys}}
+            {"name": name, **{key: self._registered.get(name, {}).get(key) for key in keys}}
             for name in self.offered
         ]
 

@@ -35,7 +35,7 @@ export function offerDownload(name, words) {
   const { summary, download_mb: size } = listed(name);
   const need = `${name} must be downloaded first${size ? ` (${size} MB)` : ""}. That happens once.`;
   const run = () => openModel(name, { words, download: true });
-  report(`${need} ${summary ?? ""}`, [{ label: `Download ${name}`, run }], true);
+  report(`${need} ${summary ?? ""}`, [{ label: `Download ${name}`, run, primary: true }], true);
 }
 
 function about(model, branch) {

@@ -30,7 +30,7 @@ function drawProblem() {
   if (!shown) return;
   byId("problem").classList.toggle("calm", shown.calm);
   byId("problem-actions").replaceChildren(
-    ...shown.actions.map((action, index) => button(action, index ? "" : "primary")),
+    ...shown.actions.map((action) => button(action, action.primary ? "primary" : "")),
     button({ label: "Close" }, "quiet"),
   );
 }

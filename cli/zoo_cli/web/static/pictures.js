@@ -55,7 +55,7 @@ function place(version, wanted) {
     versions,
     regions: regionsWith(version, slot),
     comparing: versions.length > 1 || (state.comparing && !leavesExample),
-    viewport: slot === 0 && versions.length === 1 ? null : viewportFor(versions),
+    viewport: slot > 0 || version.width === state.versions[0]?.width ? viewportFor(versions) : null,
     rows: [],
   });
   announce(`Opened ${version.name}.`);

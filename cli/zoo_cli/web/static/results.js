@@ -61,9 +61,10 @@ function again() {
 
 function explainTask({ message }) {
   const words = state.task;
+  const use = ({ name }) => ({ label: `Use ${name}`, run: () => openModel(name, { words }), primary: true });
   const others = state.setup.models.filter(({ name, answers }) => answers && name !== state.model.name);
   report([message, ...others.map(({ name, answers }) => `${answers}, use ${name}.`)].join(" "), [
-    ...others.map(({ name }) => ({ label: `Use ${name}`, run: () => openModel(name, { words }) })),
+    ...others.map(use),
     { label: "Predict anyway", run: () => update({ anyTask: true }) },
   ]);
 }

@@ -76,7 +76,8 @@ function limitsOf(branch) {
 }
 
 function draw() {
-  const limits = limitsOf(currentBranch());
+  const untrained = state.anyTask ? "The model never learned such a task, so this may mean nothing. " : "";
+  const limits = untrained + limitsOf(currentBranch());
   byId("work").classList.toggle("compared", state.versions.length > 1);
   figures.forEach(drawFigure);
   byId("versions").style.setProperty("--opacity", state.opacity);

@@ -24,7 +24,7 @@ export const state = {
   views: {}, // By picture's id, as /api/view gives them.
   rows: [], // As /api/table gives them.
   waiting: null, // For "views", the rest of their "viewers", or "rows".
-  problem: null, // { message, actions: [{ label, run }], calm }
+  problem: null, // { message, actions: [{ label, run, primary }], calm }
 };
 
 const watchers = [];

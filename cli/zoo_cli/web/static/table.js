@@ -69,8 +69,9 @@ function drawBody(body, region) {
 
 function note() {
   const seconds = viewingSeconds();
+  const time = seconds ? `, for ${seconds.toFixed(1)} s` : "";
   return (
-    `From ${state.setup.viewers.regions} simulated viewers${seconds ? `, for ${seconds.toFixed(1)} s` : ""}. ` +
+    `From ${state.setup.viewers.regions} simulated viewers${time}. ` +
     "The ranges show the simulation’s noise, not the model’s error."
   );
 }
