@@ -43,8 +43,7 @@ class Rules:
         greedy: bool = False,
     ) -> "Rules":
         """With no `seconds`, or no durations, paths are as long as the training data's."""
-        changes = changes or {}
-        decoding = _decoding(branch.spec.scanpath, changes)
+        decoding = _decoding(branch.spec.scanpath, changes or {})
         usual = TYPICAL_TEMPERATURE if decoding.mode == "typical" else 1.0
         limit = decoding.max_fixations or UNKNOWN_LIMIT
         rules = cls(limit, greedy, decoding.temperature or usual, decoding.mask_radius)
@@ -52,34 +51,43 @@ class Rules:
             return rules
         sources = sources_for(branch, training, dataset)
         rules = replace(rules, timings=timings_for(branch, training, dataset))
-        modal = greedy or decoding.mode == "typical"
-        if decoding.stop == "length" and not modal and seconds is None and len(sources) > 1:
+        by_chance = not greedy and decoding.mode == "faithful"
+        if seconds is None and by_chance and decoding.stop == "length" and len(sources) > 1:
             seconds = default_seconds(rules.timings)  # No one dataset's length applies.
-        if training.stops and (decoding.stop != "length" or not (seconds and rules.timings)):
-            rules = rules._stopping(branch, training, "threshold" if modal else decoding.stop)
+        stop = _stop_reading(decoding, by_chance) if training.stops else None
+        rules = replace(rules, stop=stop, stop_bias=_stop_bias(branch, training, stop))
         if seconds and rules.timings:
-            return replace(rules, limit=decoding.max_fixations or MAX_FIXATIONS, seconds=seconds)
-        if not training.stops:
-            fixed = decoding.max_fixations if changes.get("max_fixations") else None
-            return replace(rules, limit=fixed or training.median_length)
-        return rules._as_long_as(sources, decoding, training.median_length)
+            return rules._by_time(decoding, seconds)
+        if stop is None:
+            asked = decoding.max_fixations if "max_fixations" in (changes or {}) else None
+            return replace(rules, limit=asked or training.median_length)
+        return rules._by_count(decoding, sources, training.median_length)
 
-    def _stopping(self, branch: Branch, training: Training, stop: str) -> "Rules":
-        if stop == "threshold":
-            return replace(self, stop=stop)
-        # A loss that balances stops weighs each as much as all the other states of its scanpath.
-        weight = max(1, training.median_length) if branch.loss.balance_stops else 1
-        return replace(self, stop="sample", stop_bias=-math.log(weight))
+    def _by_time(self, decoding: Decoding, seconds: float) -> "Rules":
+        """Under `length` the stop output only says that time is up, which the clock does now."""
+        stop = None if decoding.stop == "length" else self.stop
+        limit = decoding.max_fixations or MAX_FIXATIONS
+        return replace(self, limit=limit, stop=stop, seconds=seconds)
 
-    def _as_long_as(self, sources: Sequence[Source], decoding: Decoding, median: int) -> "Rules":
+    def _by_count(self, decoding: Decoding, sources: Sequence[Source], median: int) -> "Rules":
         lengths = sum((Counter(source.lengths) for source in sources), Counter[int]())
         most = decoding.max_fixations or (decoding.greedy_fixations if self.greedy else None)
+        longest = min(max(lengths, default=max(UNKNOWN_LIMIT, 2 * median)), MAX_FIXATIONS)
         if decoding.stop == "length" and self.stop == "threshold":
             return replace(self, limit=most or median)
-        limit = most or min(max(lengths, default=max(UNKNOWN_LIMIT, 2 * median)), MAX_FIXATIONS)
         if decoding.stop == "length" and lengths:
-            return replace(self, limit=limit, stop=None, lengths=lengths)
-        return replace(self, limit=limit)
+            return replace(self, limit=most or longest, stop=None, lengths=lengths)
+        return replace(self, limit=most or longest)
+
+
+def _stop_reading(decoding: Decoding, by_chance: bool) -> str:
+    return "sample" if by_chance and decoding.stop != "threshold" else "threshold"
+
+
+def _stop_bias(branch: Branch, training: Training, stop: str | None) -> float:
+    """A loss that balances stops weighs each as much as all the other states of its scanpath."""
+    inflated = stop == "sample" and branch.loss.balance_stops
+    return -math.log(max(1, training.median_length)) if inflated else 0.0
 
 
 def _decoding(stored: Decoding, changes: Mapping[str, object]) -> Decoding:
