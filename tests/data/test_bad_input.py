@@ -70,7 +70,7 @@ def test_every_kind_of_image_gives_results_in_the_pixels_that_are_seen(map_run):
             f"in/turned-{suffix}.{suffix}", exif=exif, lossless=True
         )
     grey.transpose(Image.Transpose.ROTATE_90).save("turned.jpg", exif=exif)
-    sizes = {"portrait.png": (30, 200), "tiny.png": (1, 2), "large.jpg": (6000, 4000)}
+    sizes = {"portrait.png": (70, 200), "tiny.png": (1, 2), "large.jpg": (6000, 4000)}
     others = [picture(name, size) for name, size in sizes.items()]
     found = document("predict", map_run, "in", "turned.jpg", *others, "--task", TASK)["predictions"]
     maps = [np.load(each["density"]) for each in found]
@@ -135,7 +135,7 @@ def test_a_damaged_checkpoint_gets_a_short_error(fault, map_run, hat_run, photo)
     else:
         text = config.read_text()
         config.write_text(
-            text[:200] if fault == "bad config" else text.replace('"format": 1', '"format": 99')
+            text[:200] if fault == "bad config" else text.replace('"format": 2', '"format": 99')
         )
     message = refusal("predict", folder, photo, "--task", TASK)
     assert "copy" in message and len(message) < 400

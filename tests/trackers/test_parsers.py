@@ -1,6 +1,5 @@
 """Whatever is done to an .asc or a BeGaze file, it gives a dataset or a `ZooError`."""
 
-import os
 import re
 import shutil
 from pathlib import Path
@@ -63,7 +62,7 @@ def damaged(draw, text):
 @pytest.mark.usefixtures("convert")
 @pytest.mark.parametrize("text", [ASC, EVENTS, RAW], ids=["asc", "events", "raw"])
 @settings(
-    max_examples=int(os.environ.get("ZOO_EXAMPLES", 40)),
+    max_examples=40,
     derandomize=True,
     deadline=None,
     database=None,

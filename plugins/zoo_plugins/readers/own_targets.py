@@ -30,7 +30,10 @@ def with_targets(trials: Sequence[Trial], path: Path, images: ImageFolder) -> li
         table.frame.index, table.text("image"), table.text("task", ""), numbers, strict=True
     ):
         where = f"{path}, line {line}"
-        if (image := images.find(name)) is None:
+        image = images.find(name)
+        if image is None and name in tasks:
+            continue  # Its fixations name it too, and `collect` lists all such images at once.
+        if image is None:
             raise ZooError(f"{where}: there is no image '{name}' in {images.root}.")
         box = _box(sides, image_size(images.root / image), where)
         key = image, _task(task, tasks[image], where)
