@@ -21,6 +21,7 @@ TWO = [("a.png", 500, 400, 200), ("a.png", 200, 160, 300)]
 PLAIN = "x,y,duration\n500,400,200\n200,160,300\n"
 FORMS = {
     "other events": "type,x,y,dur\nFIX,500,400,200\nblink,9,9,80\nSacc,7,7,9\nFIX,200,160,300\n",
+    "a condition": "type,x,y,dur\nantisaccade,500,400,200\nantisaccade,200,160,300\n",
     "a row for each sample": "x,y,duration\n" + "500,400,200\n" * 3 + "200,160,300\n" * 4,
     "starts and ends in seconds": "x,y,start,end\n500,400,71.0,71.2\n200,160,71.25,71.55\n",
     "microseconds": "FixX,FixY,FixDur\n500,400,200000\n200,160,300000\n",

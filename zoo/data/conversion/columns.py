@@ -14,7 +14,7 @@ from zoo.data.numbers import MISSING
 from zoo.data.tables import Table, column_key
 from zoo.errors import ZooError, listing
 
-MOVEMENT, FIXATION = re.compile("(?i)sacc|blink"), re.compile("(?i)^e?fix|visual intake")
+MOVEMENT, FIXATION = re.compile("(?i)^e?(sac|blink)"), re.compile("(?i)^e?fix|visual intake")
 TIMES = ("onset", "end", "time")
 MOST_VALUES = 5000  # Of a column, to judge it by.
 

@@ -67,7 +67,8 @@ def _gaze(reading: Reading, setup: Setup) -> pd.DataFrame:
         raise samples.samples_refusal(reading.job.path, _sample_times(every, reading))
     if rows.empty:
         kind = "gaze samples" if reading.detecting else "fixations"
-        raise ZooError(f"{reading.job.path} has no {kind} in '{reading.headers['x']}'.")
+        used = (f"'{reading.headers[n]}'" for n in ("x", "event") if n in reading.headers)
+        raise ZooError(f"{reading.job.path} has no {kind}, going by {' and '.join(used)}.")
     return rows
 
 
