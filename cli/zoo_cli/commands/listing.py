@@ -1,7 +1,3 @@
-from typing import Annotated
-
-from typer import Argument
-
 from zoo.errors import unknown
 from zoo.registry import KINDS, Entry, catalog
 from zoo_cli.command import Reply
@@ -13,13 +9,21 @@ def _about(entry: Entry) -> str:
     return " ".join([entry.summary, *(f"--{flag}" for flag in flags)])
 
 
-def run(kind: Annotated[str | None, Argument(help=", ".join(KINDS))] = None) -> Reply:
-    """List presets, trained weights, parts, metrics and readers."""
-    word = (kind or "").lower().replace("-", "_")
-    kinds = [k for k in KINDS if word in ("", k, f"{k}s", f"{k}es")]
-    if not kinds:
+def _kind(typed: str) -> str:
+    word = typed.lower().replace("-", "_")
+    kind = next((kind for kind in KINDS if word in (kind, f"{kind}s", f"{kind}es")), None)
+    if kind is None:
         raise unknown("kind", word, KINDS)
-    found = {k: catalog().entries(k) for k in kinds}
+    return kind
+
+
+def run(*kinds: str) -> Reply:
+    """List what is installed, or one KIND of it.
+
+    The kinds are preset, weights, backbone, task_encoder, fusion, decoder, sharing, loss, metric,
+    function, reader, export, dataset and importer.
+    """
+    found = {kind: catalog().entries(kind) for kind in map(_kind, kinds or KINDS)}
     document = {
         k: [{"name": e.name, "summary": _about(e), "package": e.owner} for e in entries]
         for k, entries in found.items()
