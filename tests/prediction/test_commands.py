@@ -113,7 +113,7 @@ def test_rings_show_durations_and_leave_what_was_fixated_visible():
     assert track.radii[1] == pytest.approx(2 * track.radii[0])
     drawn = np.array(scanpath_overlay(photo, [path], None, [np.array([150, 600])]))
     assert (drawn[290:310, 390:410] == drawn[0, 0]).all()
-    assert drawn[300, 400 + round(track.radii[1]), 1] > 150
+    assert drawn[300, 400:, 1].argmax() == pytest.approx(track.radii[1], abs=1.5)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (37, 23)])
@@ -161,6 +161,15 @@ def test_regions_puts_real_viewers_beside_the_model(timed_folder):
     assert numbers == [(0.5, 0.5, 250), (0.5, 0.5, 350)]
     assert ",'=right," in Path(found["csv"]).read_text()
     assert "none of these images" in refusal(*words, picture("other.png", seed=5))
+
+
+def test_names_of_regions_stay_text(timed_folder):
+    rows = ['"two\nlines",0,0,9,9,', "\x1b[2Jlogo,9,9,9,9,cafe\u0301.png"]
+    Path("r.csv").write_text("\n".join(["name,x,y,width,height,image", *rows]), "utf-8")
+    found = document(
+        "regions", timed_folder, picture("café.png"), "--regions", "r.csv", "--samples", 3
+    )
+    assert [row["name"] for row in found["regions"]] == ["two lines", "\\x1b[2Jlogo"]
 
 
 def test_regions_writes_nothing_on_a_mistake_and_keeps_its_inputs(timed_folder):

@@ -9,7 +9,7 @@ from PIL import Image
 from zoo.errors import printable
 from zoo.io.csv_text import frame_to_csv
 from zoo.prediction.measures import ENDS, changes
-from zoo.prediction.regions import Region
+from zoo.prediction.regions import Region, plain
 from zoo.prediction.results import Simulation, caption
 from zoo.render.marks import Outline
 from zoo.render.panels import Panel
@@ -57,7 +57,7 @@ def panel(
     """The heatmap, with each region's edge and the share of viewers who see it."""
     outlines = [
         Outline(
-            f"{printable(region.name)[:40]}: {seen:.0%} see it",
+            f"{plain(region.name)[:40]}: {seen:.0%} see it",
             region.boxes,
             None if region.labels is None else region.labels == region.value,
         )

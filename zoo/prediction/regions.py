@@ -2,6 +2,7 @@
 
 import math
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from zoo.data.images import SUFFIXES, ImageLike, Size, image_size, opened
-from zoo.errors import ZooError, listing
+from zoo.errors import ZooError, listing, printable
 from zoo.io.csv_text import to_csv
 
 Rectangle = tuple[float, float, float, float]  # x, y, width, height
@@ -89,17 +90,22 @@ def read_boxes(path: Path, image: Path | None) -> dict[str, list[Rectangle]]:
         if not name or any(map(math.isnan, box)):
             raise ZooError(f"{path}, line {line}: a region needs a {listing(COLUMNS)}.")
         if not meant or (image is not None and _means(meant, image)):
-            boxes[name].append(tuple(box))
+            boxes[plain(name)].append(tuple(box))
     if not boxes:
         named = listing(dict.fromkeys(images), 5)
         raise ZooError(f"{path} has no region for {image or 'this image'}. Its images: {named}.")
     return dict(boxes)
 
 
+def plain(name: str) -> str:
+    """On one line, with one form for each accent, and nothing that a terminal would obey."""
+    return printable(" ".join(unicodedata.normalize("NFC", name).split()))
+
+
 def _means(text: str, image: Path) -> bool:
     """Whether `text` is the end of the image's path, with or without the suffix, in any case."""
-    parts, full = PurePath(text.replace("\\", "/").casefold()).parts, image.absolute()
-    paths = (PurePath(str(path).casefold()) for path in (full, full.with_suffix("")))
+    parts, full = PurePath(plain(text).replace("\\", "/").casefold()).parts, image.absolute()
+    paths = (PurePath(plain(str(path)).casefold()) for path in (full, full.with_suffix("")))
     return any(path.parts[-len(parts) :] == parts for path in paths)
 
 
