@@ -97,12 +97,14 @@ class FeatureSource:
 
     def features(self, images: Sequence[Loaded]) -> Features:
         """What `prepare` reads, for images of one input size."""
-        entries = self._entries(images)
-        device = self.compute.device
-        stacked = {
-            name: _channels_first(torch.stack([send(entries[x.key][name], device) for x in images]))
-            for name in self.wanted
-        }
+        entries, stacked = self._entries(images), {}
+        # What was computed just now for one image belongs to this call, and needs no copy.
+        fresh = len(images) == 1 and isinstance(images[0].content, np.ndarray)
+        for name in self.wanted:
+            rows = [send(entries[image.key][name], self.compute.device) for image in images]
+            stacked[name] = _channels_first(
+                rows[0][None].contiguous() if fresh else torch.stack(rows)
+            )
         with self.compute.autocast():
             return run_stages(self.rest, stacked, self.reads)
 

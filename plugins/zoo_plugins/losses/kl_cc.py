@@ -1,6 +1,6 @@
 """TDSal's loss."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
@@ -32,7 +32,8 @@ class KlCc(Loss):
         weights = super().log_weights(logits).flatten(1).softmax(1).view_as(logits)
         if self.grid is None:
             return weights
-        return pooled(weights, [torch.sym_min(side, self.grid) for side in logits.shape[1:]])
+        size: list[Any] = [torch.sym_min(side, self.grid) for side in logits.shape[1:]]
+        return pooled(weights, size)
 
     def log_weights(self, logits: Tensor) -> Tensor:
         """Nothing holds down patterns finer than the grid, so the density passes through it."""
