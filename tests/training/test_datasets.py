@@ -37,7 +37,7 @@ def parts(file, test):
 def test_a_branch_tells_its_datasets_apart_and_validates_on_each():
     data = [viewers("left", 10, 100), viewers("right", 66, 400, first_seed=8)]
     settings = TINY | {"train.lr": 0.01, "train.select_on": {"left": 3, "right": 1}}
-    run = zoo.train("glance", {"freeview": data}, epochs=20, settings=settings).run
+    run = zoo.train("glance", {"freeview": data}, epochs=12, settings=settings).run
     checkpoint = open_checkpoint(run)
     training = checkpoint.branches["freeview"]
     left, right = (source.validation["cig"] for source in training.sources)

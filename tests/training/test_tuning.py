@@ -22,6 +22,7 @@ NEW = "look at the corner"
 def start(scenes, tmp_path_factory):
     data = {"freeview": scenes["freeview"], "saliency": scenes["search"]}
     settings = TINY | {"freeview.neutral_temperature": 1.5, "saliency.fusion.memory": 0}
+    settings |= {"freeview.scanpath.stop": "sample", "freeview.scanpath.max_fixations": 9}
     out = tmp_path_factory.mktemp("start")
     return zoo.train("glance", data, out=out, max_steps=4, settings=settings).run
 
@@ -41,14 +42,14 @@ def correlation(first, second):
 
 def test_a_new_prompt_is_learned_and_the_old_ones_stay(start, photo):
     words = ["--init", start, "--data", f"saliency={corner(NEW)}", "--epochs", 8, "-o", "run"]
-    assert "over the start" in cli("train", "glance", *words).stdout
+    assert "over the start" in cli("train", "glance", *words, "--set", "train.select=kl").stdout
     old, new = open_checkpoint(start), open_checkpoint("run")
     assert new.model.spec.input == old.model.spec.input
     assert new.model.branch().spec.tasks == (*old.model.branch().spec.tasks, NEW)
     assert [training.inherited for training in new.branches.values()] == [True, False]
     assert old.trained.hashes.keys() < new.trained.hashes.keys()
     scores = pd.read_csv("run/history.csv").validation
-    assert scores.max() > scores[0] + 0.1
+    assert scores.min() < scores[0] - 0.1
     tasks = old.model.branch().spec.tasks
     before, after = (each.model.branch().task_encoder([*tasks, NEW]) for each in (old, new))
     moved = (after - before).norm(dim=1)

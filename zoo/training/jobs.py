@@ -4,6 +4,7 @@ import functools
 import hashlib
 import logging
 import operator
+import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -87,6 +88,12 @@ class Reserved:
 
 def images_of(images: ImageSet, cases: Iterable[Case]) -> ImageSet:
     return images.only(case.stimulus for case in cases)
+
+
+def median_length(cases: Iterable[Case]) -> int | None:
+    """New fixations in a scanpath, or None for maps."""
+    counts = [len(path.points) - 1 for case in cases for path in case.scanpaths]
+    return max(1, statistics.median_low(counts)) if counts else None
 
 
 def united(sets: Iterable[ImageSet]) -> ImageSet:

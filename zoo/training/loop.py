@@ -55,9 +55,11 @@ class Trainer:
         source = FeatureSource(model, job.branch, self.compute)
         datasets = {each.name: each.train for each in job.sets}
         batches = Batches(model, job.branch, datasets, seed, processes.size, bool(job.tuned_from))
-        rehearsal = Rehearsal(source.branch, job, seed) if job.tuned_from else None
-        teacher = Teacher(model, self.start) if job.tuned_from else None
-        optimizer = self._optimizer(job, batches, restored)
+        rehearsal, teacher = None, None
+        if job.tuned_from and self.plan.init:
+            rehearsal = Rehearsal(source.branch, job, seed)
+            teacher = Teacher(model, self.start, self.plan.init.branches[job.branch].outputs)
+        optimizer = self._optimizer(job, batches, teacher, restored)
         validator = Validator(job, source, processes, progress, restored.pop("best", {}))
         outputs = batches.output_weights
         period = min(batches.per_epoch, batches.recipe.validate_every)
@@ -105,7 +107,9 @@ class Trainer:
         model.load_state_dict(validator.best.weights, strict=False)
         return training_record(self.plan, model, job, outputs, progress, validator.best.point)
 
-    def _optimizer(self, job: Job, batches: Batches, restored: Sections) -> Optimizer:
+    def _optimizer(
+        self, job: Job, batches: Batches, teacher: Teacher | None, restored: Sections
+    ) -> Optimizer:
         recipe = batches.recipe
         shares = any(stage.name not in self.model.fixed for stage in self.model.shared.list)
         borrows = shares and not self.plan.trains_shared(job.branch)
@@ -113,8 +117,9 @@ class Trainer:
         steps = min(steps, recipe.max_steps or steps)
         parameters = {name: p for name, p in self.model.named_parameters() if p.requires_grad}
         rates = None
-        if job.tuned_from:
-            rates = tuning_rates(batches.branch, job, list(parameters.values()))
+        if teacher:
+            with teacher.in_place():  # A resumed job must find the same rates.
+                rates = tuning_rates(batches.branch, job, list(parameters.values()))
         optimizer = Optimizer(parameters, recipe, steps, rates)
         optimizer.restore(restored.pop("optimizer", {}), restored.pop("average", {}))
         log.info(

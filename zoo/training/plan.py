@@ -4,14 +4,16 @@ import logging
 from dataclasses import dataclass
 
 from zoo.checkpoints.records import Checkpoint
+from zoo.config.decoding import Decoding
 from zoo.config.spec import BranchSpec, Spec
 from zoo.data.identity import ImageSet
 from zoo.errors import ZooError, listing
 from zoo.io.tensors import fingerprint
 from zoo.training.inputs import Inputs
-from zoo.training.jobs import Job, Reserved, make_job
+from zoo.training.jobs import Job, Reserved, make_job, median_length
 from zoo.training.run import Identity
 
+SIMILAR_LENGTHS = 0.25  # The share by which two datasets' median lengths may differ.
 log = logging.getLogger("zoo")
 
 
@@ -59,9 +61,13 @@ def make_plan(
         raise ZooError("The input cannot change while branches of --init are kept as they are.")
     reserved = reserved or Reserved.of(inputs, init.trained if init else ImageSet(), protocol)
     jobs = [make_job(name, spec.branches[name], inputs[name], reserved, init) for name in inputs]
-    branches = known | {
-        job.branch: _for_data(spec.branches[job.branch], job, known.get(job.branch)) for job in jobs
-    }
+    branches = dict(known)
+    for job in jobs:
+        branch = _for_data(spec.branches[job.branch], job, known.get(job.branch))
+        if init and job.tuned_from and branch.scanpath == job.tuned_from.scanpath:
+            decoding = _for_lengths(branch.scanpath, job, init.branches[job.branch].median_length)
+            branch = branch.model_copy(update={"scanpath": decoding})
+        branches[job.branch] = branch
     final = spec.with_branches({name: branches[name] for name in spec.branches if name in branches})
     init_hash = fingerprint(init.model.state_dict()) if init else None
     return Plan(final, jobs, next(iter(spec.branches)), init, init_hash, seed, protocol)
@@ -89,3 +95,16 @@ def _for_data(branch: BranchSpec, job: Job, before: BranchSpec | None) -> Branch
             "default_dataset": default,
         }
     )
+
+
+def _for_lengths(decoding: Decoding, job: Job, before: int) -> Decoding:
+    """Fine-tuning barely moves a stop output, so data of other lengths gives its own.
+
+    A search for a target still ends by the stop output, which knows when it is found.
+    """
+    median = median_length(job.train)
+    if median is None or abs(median - before) <= SIMILAR_LENGTHS * before:
+        return decoding
+    has_targets = any(case.target for case in job.train)
+    stop = decoding.stop if has_targets else "length"
+    return decoding.model_copy(update={"stop": stop, "max_fixations": None})

@@ -1,14 +1,12 @@
 """What a run's checkpoints say of how each branch came by its weights."""
 
-import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from zoo.checkpoints.records import Checkpoint, Source, Training
 from zoo.config.spec import BranchSpec
-from zoo.data.records import Case
 from zoo.data.timing import Timing, lengths
 from zoo.model.network import Branch, Model
-from zoo.training.jobs import Job, TrainingSet, images_of, united
+from zoo.training.jobs import Job, TrainingSet, images_of, median_length, united
 from zoo.training.plan import Plan
 from zoo.training.progress import Point, Progress
 
@@ -36,7 +34,7 @@ def training_record(
         validation={at.metric: at.validation} if at and at.validation is not None else {},
         link=branch.loss.link,
         outputs=_outputs(branch, set(outputs), before, steps),
-        median_length=_median_length(job.train)
+        median_length=median_length(job.train)
         or (before.median_length if before else branch.spec.scanpath.max_fixations or MAP_LENGTH),
     )
 
@@ -87,13 +85,8 @@ def _source(data: TrainingSet, at: Point | None) -> Source:
         simulated=data.dataset.simulated,
         parts=dict(data.partition.parts),
         hashes=dict(data.images.hashes),
-        median_length=_median_length(data.train),
+        median_length=median_length(data.train),
         lengths=lengths(data.train),
         timing=Timing.of(data.train, data.dataset.seconds),
         validation={at.metric: at.datasets[data.name]} if at and data.name in at.datasets else {},
     )
-
-
-def _median_length(cases: Sequence[Case]) -> int | None:
-    counts = [len(path.points) - 1 for case in cases for path in case.scanpaths]
-    return max(1, statistics.median_low(counts)) if counts else None

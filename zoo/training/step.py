@@ -12,7 +12,7 @@ from zoo.batch import Labels, Output, States, Targets, send
 from zoo.runtime.features import FeatureSource, Loaded
 from zoo.runtime.processes import Processes
 from zoo.training.batches import CENTRE, Group, Sample
-from zoo.training.tuning import Teacher, drift
+from zoo.training.tuning import Teacher
 
 IMAGES_AT_ONCE = {"cpu": 4}  # Bounds the memory of a large step. Other devices take 32.
 OutputWeights = Mapping[str, tuple[float, float]]  # As `Batches.output_weights`.
@@ -71,7 +71,8 @@ def backward(
         loss = source.branch.objective(output, batch.labels.to(device))
         total += loss.detach()
         if teacher:
-            loss = loss + drift(source.branch, output, taught) @ send(batch.rehearsed, device)
+            drift = teacher.drift(source.branch, output, taught)
+            loss = loss + drift @ send(batch.rehearsed, device)
         loss.backward()
     return total
 

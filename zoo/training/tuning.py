@@ -18,6 +18,7 @@ from zoo.model.network import Branch, Model
 from zoo.training.batches import Group, Sample
 from zoo.training.jobs import Job
 
+LOGIT_DIVERGENCE = 1 / 8  # A logit that moves by d diverges by at most d² times this.
 HISTORIES = 16  # Of an image's states, at most so many are asked again for a known task.
 
 
@@ -67,8 +68,9 @@ class Rehearsal:
 class Teacher:
     """The weights that a job starts from, which can stand in for those that it trains."""
 
-    def __init__(self, model: Model, start: Mapping[str, Tensor]) -> None:
-        self.model = model
+    def __init__(self, model: Model, start: Mapping[str, Tensor], outputs: Sequence[str]) -> None:
+        """`outputs` are the further ones that those weights were trained for."""
+        self.model, self.outputs = model, outputs
         self.pairs = [(p, start[name]) for name, p in model.named_parameters() if p.requires_grad]
 
     @contextmanager
@@ -85,16 +87,17 @@ class Teacher:
             for (parameter, _), data in zip(self.pairs, own, strict=True):
                 parameter.data = data
 
-
-def drift(branch: Branch, output: Output, taught: Output) -> Tensor:
-    """[S] the divergence from the teacher's density, and the squared changes of other outputs."""
-    now, then = (
-        branch.loss.log_weights(each.logits).flatten(1).log_softmax(1) for each in (output, taught)
-    )
-    total = (then.exp() * (then - now)).sum(1)
-    for name, values in output.named.items():
-        total = total + ((values - taught.named[name]) ** 2).reshape(len(total), -1).mean(1) / 8
-    return total
+    def drift(self, branch: Branch, output: Output, taught: Output) -> Tensor:
+        """[S] the divergence from the teacher's density, and about that of its other outputs."""
+        now, then = (
+            branch.loss.log_weights(each.logits).flatten(1).log_softmax(1)
+            for each in (output, taught)
+        )
+        total = (then.exp() * (then - now)).sum(1)
+        for name in sorted(output.named.keys() & self.outputs):
+            squares = (output.named[name] - taught.named[name]) ** 2
+            total = total + LOGIT_DIVERGENCE * squares.reshape(len(total), -1).mean(1)
+        return total
 
 
 def old_prompts(branch: Branch, before: BranchSpec) -> dict[str, tuple[str, ...]]:
