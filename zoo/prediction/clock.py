@@ -8,7 +8,6 @@ from torch import Tensor
 
 from zoo.data.timing import Timing
 from zoo.model import durations
-from zoo.prediction.choosing import floats
 
 
 class Clock:
@@ -38,8 +37,8 @@ class Clock:
         noise = np.array([self.streams[path].standard_normal(2) for path in paths])
         shared = self.consistency[paths]
         scores = np.sqrt(shared) * self.paces[paths] + np.sqrt(1 - shared) * noise
-        uniform = torch.special.ndtr(floats(scores, distribution))
-        self.durations[paths, number] = durations.sample(distribution, uniform).cpu().numpy()
+        uniform = torch.special.ndtr(torch.from_numpy(scores).float())
+        self.durations[paths, number] = durations.sample(distribution.cpu(), uniform).numpy()
         ends = self.onsets[paths, number] + self.durations[paths, number]
         self.onsets[paths, number + 1] = ends + self.gaps[paths]
         return self.onsets[paths, number + 1]
