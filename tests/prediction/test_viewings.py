@@ -46,12 +46,12 @@ def test_a_kept_simulation_gives_what_a_shorter_one_would(timed, image):
 
 
 def test_regions_heatmap_and_fixations_agree(timed, image):
-    table, heatmap = timed.regions(image, {"middle": (90, 50, 60, 60)}), timed.heatmap(image)
-    fixations = timed.simulate(image, n=400).query("fixation > 0")
+    table, heatmap = timed.regions(image, {"middle": (90, 50, 60, 60)}, n=200), timed.heatmap(image)
+    fixations = timed.simulate(image, n=200).query("fixation > 0")
     hits = fixations.query("90 <= x < 150 and 50 <= y < 110")
     assert table.share["middle"] == pytest.approx(len(hits) / len(fixations))
     assert table.share["middle"] == pytest.approx(heatmap[50:110, 90:150].sum(), abs=0.025)
-    assert table.seen["middle"] == hits.subject.nunique() / 400
+    assert table.seen["middle"] == hits.subject.nunique() / 200
     assert table.first_look["middle"] == hits.groupby("subject").onset.min().median()
     assert heatmap.sum() == pytest.approx(1, abs=1e-4)
 

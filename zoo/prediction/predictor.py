@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 VIEWERS = 100  # For a heatmap.
-REGION_VIEWERS = 400  # `seen` is then within 0.05 of what endless viewers would give.
+REGION_VIEWERS = 256  # `seen` is then within about 0.06 of what endless viewers would give.
 log = logging.getLogger("zoo")
 
 
