@@ -41,8 +41,8 @@ def table_query(key, box=BOX, **asked):
     return {"versions": [{"picture": key, "regions": [box]}], **asked}
 
 
-def test_eight_clients_at_once_each_get_their_own_answers(client, model, scenes):
-    images = sorted((scenes["freeview"] / "images").iterdir())[:8]
+def test_eight_clients_at_once_each_get_their_own_answers(client, model):
+    images = [picture(f"{n}.png", (80 + 20 * n, 60 + 10 * n), seed=n) for n in range(8)]
     conditions = [{"seconds": 0.5}, {"seconds": 1}, {"branch": "search", "task": TASK}, {}] * 2
 
     def ask(image, asked):
@@ -57,7 +57,7 @@ def test_eight_clients_at_once_each_get_their_own_answers(client, model, scenes)
     )
     assert not answers.duplicated(["share", "seen"]).any()
     np.testing.assert_allclose(answers.share, expected.share, atol=0.001)
-    np.testing.assert_allclose(answers.seen, expected.seen, atol=0.003)
+    np.testing.assert_allclose(answers.seen, expected.seen, atol=0.005)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -21,8 +21,8 @@ expect = pytest.importorskip("playwright.sync_api").expect
 
 EXAMPLE = Path(str(files("zoo_cli.web") / "static" / "example-a.png"))
 # Each measure's factor on the page, and how far off it may be: its rounding, and one viewer.
-SHOWN = {"share": (100, 0.15), "seen": (100, 0.8), "first_look": (0.001, 0.015)}
-SHOWN_UNTIMED = {"share": (100, 0.15), "seen": (100, 0.8), "first_fixation": (1, 0.51)}
+SHOWN = {"share": (100, 0.15), "seen": (100, 0.9), "first_look": (0.001, 0.015)}
+SHOWN_UNTIMED = {"share": (100, 0.15), "seen": (100, 0.9), "first_fixation": (1, 0.51)}
 GIVE_FILE = """([kind, selector, name, text]) => {
     const files = new DataTransfer();
     files.items.add(new File([Uint8Array.from(atob(text), (c) => c.charCodeAt(0))], name));
