@@ -39,7 +39,8 @@ export function placeRegion(id, slot, box) {
 }
 
 export function renameRegion(id, text) {
-  change(id, { name: freeName(text.trim() || "Region", id) });
+  const name = text.trim().replace(/\s+/g, " ").normalize(); // As the table will spell it.
+  change(id, { name: freeName(name || "Region", id) });
 }
 
 export function deleteRegion(id) {
