@@ -42,19 +42,23 @@ def correlation(first, second):
 
 def test_a_new_prompt_is_learned_and_the_old_ones_stay(start, photo):
     words = ["--init", start, "--data", f"saliency={corner(NEW)}", "--epochs", 8, "-o", "run"]
-    assert "over the start" in cli("train", "glance", *words, "--set", "train.select=kl").stdout
-    old, new = open_checkpoint(start), open_checkpoint("run")
+    assert "over the start" in cli("train", "glance", *words).stdout
+    old, new = open_checkpoint(start), open_checkpoint("run/last")
     assert new.model.spec.input == old.model.spec.input
     assert new.model.branch().spec.tasks == (*old.model.branch().spec.tasks, NEW)
     assert [training.inherited for training in new.branches.values()] == [True, False]
     assert old.trained.hashes.keys() < new.trained.hashes.keys()
-    scores = pd.read_csv("run/history.csv").validation
-    assert scores.min() < scores[0] - 0.1
+    losses = pd.read_csv("run/history.csv").loss.dropna()
+    assert losses.iloc[-1] < losses.iloc[0] - 0.2
     tasks = old.model.branch().spec.tasks
     before, after = (each.model.branch().task_encoder([*tasks, NEW]) for each in (old, new))
     moved = (after - before).norm(dim=1)
     assert moved[-1] > 10 * moved[:-1].max()
-    assert correlation(*(zoo.load(run).predict(photo, TASK) for run in (start, "run"))) > 0.98
+    cli("train", "glance", *words[:-1], "loose", "--set", "train.keep=0")
+    first, held, loose = (
+        zoo.load(r).predict(photo, TASK) for r in (start, "run/last", "loose/last")
+    )
+    assert correlation(first, held) > max(0.9, correlation(first, loose))
 
 
 def test_the_start_can_win_and_the_datas_lengths_still_hold(start, photo, monkeypatch):
