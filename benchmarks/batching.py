@@ -9,10 +9,11 @@ import tempfile
 from pathlib import Path
 
 import zoo
+from zoo.data.augment import View
 from zoo.data.sources import open_dataset
 from zoo.runtime.compute import Compute
 from zoo.runtime.features import FeatureSource
-from zoo.training.run import Result
+from zoo.training.progress import Result
 
 REDUCED = {"input.size": [256, 160], "backbone.layers": 2}
 PARTS = Path(__file__).parents[1] / "partitions" / "osie.csv"
@@ -28,9 +29,9 @@ def train(data: Path, images: int, states: int, steps: int, validated: int = 24)
 
 
 def fill_cache(data: Path) -> None:
-    encoder = FeatureSource(zoo.build("hat", settings=REDUCED), "freeview", Compute.choose())
+    source = FeatureSource(zoo.build("hat", settings=REDUCED), "freeview", Compute.choose())
     for stimulus in open_dataset(data / "osie").stimuli.values():
-        encoder.scene(stimulus)
+        source([View(stimulus, source.model.input_size(stimulus.size))])
 
 
 def main(data: Path, seconds: float) -> None:

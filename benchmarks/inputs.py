@@ -30,22 +30,35 @@ def _large(photo: Path) -> Path:
     return Path("large.jpg")
 
 
-def _tenfold(osie: Path) -> Path:
+def _page(photo: Path) -> Path:
+    from PIL import Image
+
+    Image.open(photo).resize((1280, 6400)).save("page.png")
+    return Path("page.png")
+
+
+def _dataset(name: str, images: int, copies: int, osie: Path) -> Path:
+    """So many of OSIE's `images`, the test part's first, with `copies` of each viewer."""
     from zoo.data.sources import open_dataset
     from zoo.io.csv_text import to_csv
 
+    parts = Path(__file__).parents[1] / "partitions" / "osie.csv"
+    unseen = {line.split(",")[0] for line in parts.read_text().split() if line.endswith(",test")}
+    cases = sorted(open_dataset(osie).cases, key=lambda case: case.stimulus.name not in unseen)
     rows = [
         (case.stimulus.name, f"{copy}-{path.subject}", x, y)
-        for case in open_dataset(osie).cases
-        for copy in range(10)
+        for case in cases[:images]
+        for copy in range(copies)
         for path in case.scanpaths
         for x, y in path.points[1:].tolist()
     ]
-    target = Path("tenfold")
+    target = Path(name)
     target.mkdir()
     (target / "images").symlink_to(osie / "stimuli")
     (target / "fixations.csv").write_text(to_csv(["image", "subject", "x", "y"], rows))
     return target
 
 
-large, tenfold = (functools.partial(_in_child, make) for make in (_large, _tenfold))
+large, page = (functools.partial(_in_child, make) for make in (_large, _page))
+tenfold = functools.partial(_in_child, functools.partial(_dataset, "tenfold", 700, 10))
+study = functools.partial(_in_child, functools.partial(_dataset, "study", 15, 1))

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from zoo_cli.command import add_command
+from zoo_cli.command import QUICK, add_command
 from zoo_cli.commands import (
     ablate,
     build,
@@ -32,7 +32,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100, **QUICK},
 )
 data = typer.Typer(help="Check, convert and download datasets.", no_args_is_help=True)
 

@@ -84,4 +84,4 @@ def test_mistakes_are_refused_before_any_work(monkeypatch):
     assert "ends in .onnx" in refusal("export", "glance", "-o", "a.pt")
     assert "--any-task" in refusal("export", "glance", "-o", "b.onnx", "--task", "find the dog")
     monkeypatch.setitem(sys.modules, "onnxscript", None)
-    assert "attention-zoo[onnx]" in refusal("export", "glance", "-o", "b.onnx")
+    assert "pip install onnx" in refusal("export", "glance", "-o", "b.onnx")

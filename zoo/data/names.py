@@ -22,7 +22,7 @@ class Names:
 
     @staticmethod
     def _plain(name: str) -> PureWindowsPath:
-        return PureWindowsPath(unicodedata.normalize("NFC", name).casefold().strip())
+        return PureWindowsPath(" ".join(unicodedata.normalize("NFC", name).casefold().split()))
 
     def matching(self, name: str) -> list[str]:
         if name in self.exact:

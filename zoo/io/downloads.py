@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from zoo.errors import ZooError, brief
@@ -19,10 +20,9 @@ def downloaded(url: str, sha256: str | None = None) -> Iterator[Path]:
     import pooch
 
     pooch.get_logger().setLevel(logging.ERROR)
-    log.info("Fetching %s%s", url, "" if sha256 else " (unverified: its hash is not known)")
     try:
         folder = cache_folder("downloads")
-        path = Path(pooch.retrieve(url, sha256, path=folder, downloader=_download))
+        path = Path(pooch.retrieve(url, sha256, path=folder, downloader=partial(_download, sha256)))
     except (OSError, ValueError) as error:
         raise ZooError(f"Could not download {url}: {brief(error)}") from error
     try:
@@ -32,9 +32,10 @@ def downloaded(url: str, sha256: str | None = None) -> Iterator[Path]:
         raise
 
 
-def _download(url: str, file: str, owner: object) -> None:
+def _download(sha256: str | None, url: str, file: str, owner: object) -> None:
     """Pooch calls this only for a file that is not in the cache."""
     import pooch
 
     bar = announce(url)
+    log.info("Fetching %s%s", url, "" if sha256 else " (unverified: its hash is not known)")
     pooch.HTTPDownloader(progressbar=bar(total=1) if bar else sys.stderr.isatty())(url, file, owner)

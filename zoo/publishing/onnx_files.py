@@ -20,7 +20,7 @@ def require_onnx() -> None:
         import onnxruntime  # noqa: F401
         import onnxscript  # noqa: F401
     except ImportError as error:
-        raise ZooError("Exporting needs the extra: pip install 'attention-zoo[onnx]'") from error
+        raise ZooError("Exporting needs more: pip install onnx onnxruntime onnxscript") from error
 
 
 @contextmanager
