@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from helpers import TESTS, TINY_HAT, document, python
+from zoo_plugins.readers.generated import write_scenes
 
 
 def torchrun(*words):
@@ -39,15 +40,16 @@ def test_two_processes_train_as_one(scenes):
     assert not [name for name in first["threads"] + second["threads"] if "gloo" in name]
 
 
-def test_two_processes_count_each_sample_once(hat_run, scenes):
+def test_two_processes_count_each_sample_once(hat_run):
+    write_scenes(Path("more"), free=False, scenes=15)
     Path("three.csv").write_text(
-        "image,part\n" + "".join(f"scene{n:03}.png,test\n" for n in (0, 1, 6))
+        "image,part\n" + "".join(f"scene{n:03}.png,test\n" for n in (12, 13, 14))
     )
     words = [
         "eval",
         hat_run,
         "--data",
-        scenes["search"],
+        "more",
         *shlex.split("--partition three.csv --device cpu --precision fp32"),
     ]
     together = json.loads(torchrun("-m", "zoo_cli", *words, "--json").stdout)
