@@ -41,7 +41,10 @@ class Guided(Saccade):
         if self.proposals is None:
             assert isinstance(fused, Matched)
             candidates = fused.candidates.rows(fused.index)
-            further = {PRESENT: self.guidance.present(candidates)}
+            # With no name there is no evidence either way.
+            further = {
+                PRESENT: self.guidance.present(candidates).where(fused.named[fused.index], 0)
+            }
         else:
             candidates, further = self.proposals(fused), {}
         unguided = super().forward(fused, states)

@@ -16,7 +16,7 @@ from zoo_plugins.layers.candidates import DETECTIONS, NOT_KEY, Candidates, Match
 
 
 def candidates_for(detections: Tensor, targets: Tensor) -> Candidates:
-    """Detections [P, H·W, K + 5] against vectors [P, K]. A vector of zeros matches nothing."""
+    """Detections [P, H·W, K + 5] against unit vectors [P, K]. Shorter ones match less and less."""
     keys, bias, boxes = detections.float().split([targets.shape[1], 1, NOT_KEY - 1], 2)
     square = targets.square().sum(1, keepdim=True)
     with torch.autocast(keys.device.type, enabled=False):
@@ -55,8 +55,7 @@ class Match(Trail):
         fused = super().forward(prepared[0], self.context(tasks), states)
         if DETECTIONS not in self.reads:
             return fused
-        candidates = candidates_for(
-            prepared[1].index_select(0, states.pair_image),
-            tasks.float().index_select(0, states.pair_task),
-        )
-        return Matched(fused.maps, fused.index, fused.query, candidates)
+        targets = tasks.float().index_select(0, states.pair_task) / self.task_dim**0.5
+        candidates = candidates_for(prepared[1].index_select(0, states.pair_image), targets)
+        named = targets.norm(dim=1) > 0.5
+        return Matched(fused.maps, fused.index, fused.query, candidates, named)

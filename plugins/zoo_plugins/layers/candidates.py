@@ -53,3 +53,4 @@ class MatchedShape(FusedShape):
 @dataclass(frozen=True)
 class Matched(Fused):
     candidates: Candidates  # For each map.
+    named: Tensor  # [M] whether the task names a target

@@ -21,9 +21,10 @@ def _vector(model: str, prompt: str) -> Tensor:
 
 
 class OwlVit(TaskEncoder):
-    """A unit vector for any text, or zeros if it names nothing, plus a learned linear change.
+    """The text tower's vector, or zeros if the prompt names nothing, plus a learned linear change.
 
-    The change starts at zero, so a fusion that takes 512 values gets the text tower's own.
+    The change starts at zero. The values have a mean square of 1, as a learned table's do: a unit
+    vector would be lost in a few steps of training, under the change and a dataset's vector.
     """
 
     reads_text = True
@@ -47,6 +48,5 @@ class OwlVit(TaskEncoder):
         vectors = torch.stack(
             [self.vectors[self.rows[p]] if p in self.rows else self._embed(p) for p in prompts]
         )
-        # Unscaled, a few steps at the other layers' learning rate would undo the pretraining.
-        change = vectors @ self.change / KEY_WIDTH**0.5
-        return functional.pad(vectors, (0, self.dim - KEY_WIDTH)) + change
+        kept = functional.pad(vectors, (0, self.dim - KEY_WIDTH)) * KEY_WIDTH**0.5
+        return kept + vectors @ self.change

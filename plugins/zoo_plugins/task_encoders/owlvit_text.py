@@ -12,6 +12,8 @@ from zoo.errors import ZooError
 from zoo.io.files import is_local
 from zoo.io.tensors import load_exactly, read_safetensors
 from zoo.io.weights import HUB_FILE, hub_file, under
+from zoo.runtime.compute import Compute
+from zoo.runtime.fast_layers import frozen_copy
 from zoo_plugins.backbones.owlvit import KEY_WIDTH
 from zoo_plugins.layers.clip import ClipBlock, block_tensors, renamed
 from zoo_plugins.pretrained.sources import pinned
@@ -76,11 +78,11 @@ def _tower(model: str) -> Tower:
     with torch.device("meta"):  # Random weights would take longer than the rest.
         tower = Tower().requires_grad_(False)
     load_exactly(tower.to_empty(device="cpu"), tensors, model)
-    return tower
+    return frozen_copy(tower, Compute.choose("cpu", "fp32"))
 
 
 def embed(model: str, text: str) -> Tensor:
     """A unit vector [512], on the CPU. The tower reads no more than 14 tokens of the text."""
     numbers = _tokenizer(model).encode(text).ids[: MAX_TOKENS - 2]
-    with torch.autocast("cpu", enabled=False):
+    with torch.no_grad(), torch.autocast("cpu", enabled=False):
         return _tower(model)([START, *numbers, END])
