@@ -26,14 +26,17 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python benchmarks/bench.py $(DATA)
 
+on = --data $(1)=$(DATA)/$(2) --partition $(1)=partitions/$(2).csv
+
 # Trains the shipped weights again, on the training parts only.
 glance: $(READY)
 	$(BIN)/zoo train glance -o runs/glance --resume \
-	  --data saliency=$(DATA)/albayrak --partition saliency=partitions/albayrak.csv \
-	  --data freeview=$(DATA)/osie --partition freeview=partitions/osie.csv \
-	  --data search=$(DATA)/interiors --partition search=partitions/interiors.csv
+	  $(call on,freeview,osie) $(call on,freeview,eyecrowd) $(call on,freeview,scene) \
+	  $(call on,saliency,albayrak) $(call on,search,interiors) \
+	  --set 'freeview.train.repeats={osie: 1.25, eyecrowd: 0.75}'
 	$(BIN)/zoo publish runs/glance --slim -o runs/glance-published \
-	  --data saliency=$(DATA)/albayrak --data freeview=$(DATA)/osie --data search=$(DATA)/interiors
+	  $(foreach name,osie eyecrowd scene,--data freeview=$(DATA)/$(name)) \
+	  --data saliency=$(DATA)/albayrak --data search=$(DATA)/interiors
 
 CONDA_ENV ?= .venv-detectron2
 

@@ -76,9 +76,10 @@ presets:
     summary: "Glance: three small heads on frozen DINOv2, for maps, free viewing and search."
     notes: >-
       As shipped, it knows photographs only. The saliency branch knows four prompts and their
-      paraphrases, and the paraphrases that trained it are model-written; other prompts act as blends
-      of the four. The search branch is told no target: it knows how people scan a room, not where a
-      thing is.
+      paraphrases, and the paraphrases that trained it are model-written. The freeview branch
+      predicts places and durations, for up to five seconds. One duration is mostly noise: only
+      their distribution is right. The search branch is told no target: it knows how people scan
+      a room, not where a thing is.
     input: {size: [504, 378], keep_aspect: true}
     backbone: {part: dinov2, layers: [3, 6, 8, 10, 12]}
     split: ls
@@ -162,9 +163,9 @@ weights:
     summary: "Our model of maps, free viewing and search. Ships with the package."
     package: zoo_plugins
     path: weights/glance
-    sha256: e744b888b6d53681a9b4dd4cf836e5ec2f963295dda34a83bb72516e1a848779
+    sha256: fa4ad235e98614cb654ba7f30bcecf8eb1948084b5795ddf147c0cfc7f8002f5
     licence: MIT for these heads. DINOv2 and all-MiniLM-L6-v2 are Apache-2.0.
-    data: [albayrak, osie, interiors]  # Their credits are in the card.
+    data: [albayrak, osie, eyecrowd, scene, interiors]  # Their credits are in the card.
     scores:  # On the test parts, under the protocol `sound`. The card has all, with intervals.
       saliency: {cc: 0.723}
       freeview: {cig: 3.278, ss: 0.348}
