@@ -17,7 +17,7 @@ from targets import PARTITIONS
 
 import zoo
 from zoo.checkpoints.locate import open_checkpoint
-from zoo.checkpoints.records import Checkpoint
+from zoo.checkpoints.records import Checkpoint, Source
 from zoo.checkpoints.store import save
 from zoo.config.presets import Choice
 from zoo.io.files import new_folder
@@ -52,7 +52,10 @@ def search_alone(eyes: Checkpoint) -> Checkpoint:
     """The preset's one branch, which owes its start to the other's data."""
     model, search = eyes.model.only(["search"]), eyes.branches["search"]
     model.spec = Choice("seek").spec()
-    sources = (*eyes.branches["freeview"].sources, *search.sources)
+    [rooms] = search.sources
+    # Guidance is fitted on the rooms with named targets, in the same parts.
+    named = Source(name="interiors-named", parts=rooms.parts)
+    sources = (*eyes.branches["freeview"].sources, named, rooms)
     training = search.model_copy(update={"sources": sources, "validation": {}})
     return dataclasses.replace(eyes, model=model, branches={"search": training})
 

@@ -43,3 +43,5 @@ weights:
     download_mb: 613
     licence: MIT for these heads. OWL-ViT is Apache-2.0.
     data: [osie, interiors]  # Their credits are in the card.
+    scores:  # On the test part of Interiors' named targets. The card has all, with intervals.
+      search: {ll: 2.059}
