@@ -16,8 +16,9 @@ class Record(BaseModel):
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
         if isinstance(data, dict) and cls.model_config["extra"] == "forbid":
-            for key in sorted(map(str, data.keys() - cls.model_fields.keys())):
-                raise ValueError(str(unknown("option", key, cls.model_fields)).rstrip("."))
+            strange = sorted(map(str, data.keys() - cls.model_fields.keys()))
+            if strange:
+                raise ValueError(str(unknown("option", strange[0], cls.model_fields)).rstrip("."))
         return data
 
 

@@ -8,6 +8,7 @@ from zoo.config.decoding import Decoding
 from zoo.config.recipe import Recipe
 from zoo.config.record import Record
 from zoo.errors import unknown
+from zoo.registry import catalog
 
 BRANCH_PARTS = ("task_encoder", "fusion", "decoder", "loss")
 MAX_INPUT_SIDE = 2048
@@ -16,6 +17,11 @@ Side = Annotated[int, Field(ge=32, le=MAX_INPUT_SIDE)]
 Size = Annotated[
     tuple[Side, Side], BeforeValidator(lambda v: v.lower().split("x") if isinstance(v, str) else v)
 ]
+
+
+def default_split() -> str:
+    """The sharing rule that is registered as the default. Every backbone has its cut."""
+    return next(entry.name for entry in catalog().entries("sharing") if entry.facts.get("default"))
 
 
 class Part(Record):
@@ -59,7 +65,7 @@ class Spec(Record):
     citation: str = ""
     input: Input
     backbone: Part
-    split: str = "none"
+    split: str = Field(default_factory=default_split)
     default_branch: str
     branches: Annotated[
         dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], BranchSpec], Field(min_length=1)

@@ -16,7 +16,6 @@ from zoo.registry import catalog
 DataPaths = (
     str | Path | Mapping[str, str | Path | Iterable[str | Path]] | Iterable[str | Path] | None
 )
-GENERATED = "generated"
 
 
 def builtin_dataset() -> str:

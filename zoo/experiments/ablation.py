@@ -10,7 +10,7 @@ import pandas as pd
 
 from zoo.checkpoints.locate import open_checkpoint
 from zoo.config.presets import Choice
-from zoo.config.spec import Spec
+from zoo.config.spec import Spec, default_split
 from zoo.errors import ZooError, unknown
 from zoo.evaluation.evaluate import evaluate
 from zoo.evaluation.metrics import headline_metrics, metrics_named
@@ -114,7 +114,7 @@ def _after_first_job(plan: Plan, run: Path, options: RunOptions) -> Plan:
     """The rest of the plan, from a first branch that is trained once for all the splits."""
     first, *rest = plan.jobs
     alone = plan.spec.with_branches({first.branch: plan.spec.branches[first.branch]})
-    unsplit = replace(plan, spec=alone.model_copy(update={"split": "none"}), jobs=[first])
+    unsplit = replace(plan, spec=alone.model_copy(update={"split": default_split()}), jobs=[first])
     run_plan(unsplit, run, options)
     init = open_checkpoint(run)
     return replace(plan, jobs=rest, init=init, init_hash=fingerprint(init.model.state_dict()))

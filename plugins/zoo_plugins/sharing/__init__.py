@@ -9,7 +9,7 @@ EARLY_SPLIT = r"es_([1-9]\d{0,3})_([1-9]\d{0,3})"
 
 def register(registry: Registry) -> None:
     add = partial(registry.add, "sharing")
-    add("none", f"{__name__}.cuts:FrozenOnly", "share only what is frozen")
+    add("none", f"{__name__}.cuts:FrozenOnly", "share only what is frozen", default=True)
     add("ls", f"{__name__}.cuts:Everything", "late split: share the whole backbone")
     add(
         "es_K_M",
