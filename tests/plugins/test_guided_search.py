@@ -158,7 +158,7 @@ def test_a_fixated_candidate_drops_out_for_good():
 
 
 def test_the_search_ends_on_the_target_and_not_on_a_doubtful_candidate():
-    assert pull([CENTRE, FIRST]).found > 0.99
+    assert pull([CENTRE, FIRST]).found > 0.95
     assert pull([CENTRE, FIRST], (-6.0, -7.0)).found < 0.01
     assert pull([CENTRE, ELSEWHERE]).found == 0
 

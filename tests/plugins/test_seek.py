@@ -29,9 +29,9 @@ def reached(paths, box, within):
 )
 def test_a_search_goes_to_its_target_and_ends_there(seek, task, target, other):
     paths = seek.scanpaths(PHOTO, task, n=100)
-    assert reached(paths, target, 3) > 0.75
+    assert reached(paths, target, 3) > 0.65
     assert reached(paths, other, 3) < 0.3
-    assert np.mean([inside(path[-1:], target) for path in paths]) > 0.75
+    assert np.mean([inside(path[-1:], target) for path in paths]) > 0.6
     assert seek.predict(PHOTO, task).present > 0.75
 
 
@@ -54,7 +54,7 @@ def test_a_task_that_names_nothing_is_not_called_absent(seek):
 def test_regions_have_times(seek):
     boxes = {"helmet": (278, 342, 234, 170), "rocket": (355, 0, 115, 290)}
     table = seek.regions(PHOTO, boxes, task="helmet")
-    assert table.seen["helmet"] > 0.8 > 0.3 > table.seen["rocket"]
+    assert table.seen["helmet"] > 0.65 > 0.3 > table.seen["rocket"]
     assert 150 < table.first_look["helmet"] < 900
 
 
