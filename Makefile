@@ -4,7 +4,7 @@ DATA ?= ../shared/data
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint bench glance test-detectron2
+.PHONY: demo test lint bench glance seek test-detectron2
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -28,7 +28,7 @@ bench: $(READY)
 
 on = --data $(1)=$(DATA)/$(2) --partition $(1)=partitions/$(2).csv
 
-# Trains the shipped weights again, on the training parts only.
+# These two train the shipped weights again, on the training parts only.
 glance: $(READY)
 	$(BIN)/zoo train glance -o runs/glance --resume \
 	  $(call on,freeview,osie) $(call on,freeview,eyecrowd) $(call on,freeview,scene) \
@@ -37,6 +37,11 @@ glance: $(READY)
 	$(BIN)/zoo publish runs/glance --slim -o runs/glance-published \
 	  $(foreach name,osie eyecrowd scene,--data freeview=$(DATA)/$(name)) \
 	  --data saliency=$(DATA)/albayrak --data search=$(DATA)/interiors
+
+seek: $(READY)
+	$(BIN)/python recipes/seek/train.py $(DATA) runs/seek
+	$(BIN)/zoo publish runs/seek/fitted --slim -o runs/seek-published --data $(DATA)/interiors:named
+	$(BIN)/python recipes/seek/measure.py $(DATA) runs/seek-published
 
 CONDA_ENV ?= .venv-detectron2
 

@@ -158,6 +158,40 @@ presets:
       no-image: {input.blank: true}
     quick: {train.epochs: 4}
 
+  seek:
+    summary: "Seek: guided search for anything that can be named, on frozen OWL-ViT."
+    notes: >-
+      Give it a noun or a sentence in English as the task, such as "dog" or "where is the exit?".
+      It also gives the chance that the thing is there. The task "search" names nothing.
+
+
+      As shipped, its guidance is fitted to people's published rates on COCO-Search18 and checked on
+      model-labelled boxes. It has not been scored against people searching for a word. The figures
+      that it is fitted to are that people reach the target within 1, 2, 3, 4 and 6 fixations in 40,
+      72, 83, 87 and 88% of trials, and give up on an absent one after about five. Its unguided eye
+      movements and durations are learned from OSIE and Interiors. It knows photographs only.
+    input: {size: [768, 768]}
+    backbone: owlvit
+    branches:
+      search:
+        task_encoder: owlvit
+        fusion: {part: match, dropout: 0.5}
+        decoder: guided
+        loss: likelihood
+        tasks: [search]
+        durations: true
+        scanpath: {max_fixations: 12, stop: sample}
+        train:
+          lr: 1.0e-3
+          weight_decay: 0.05
+          average: 100
+          epochs: 3
+          images: 4
+          states: 64
+          flip: true
+          validate_every: 1000
+    quick: {train.epochs: 4, train.flip: false}
+
 weights:
   glance:
     summary: "Our model of maps, free viewing and search. Ships with the package."
@@ -167,9 +201,23 @@ weights:
     licence: MIT for these heads. DINOv2 and all-MiniLM-L6-v2 are Apache-2.0.
     data: [albayrak, osie, eyecrowd, scene, interiors]  # Their credits are in the card.
     scores:  # On the test parts, under the protocol `sound`. The card has all, with intervals.
-      saliency: {cc: 0.723}
-      freeview: {cig: 3.278, ss: 0.348}
-      search: {cig: 1.447}
+      saliency: {albayrak: {cc: 0.726}}
+      freeview:
+        osie: {cig: 3.386, ss: 0.321}
+        eyecrowd: {cig: 2.741}
+        scene: {cig: 1.751}
+      search: {interiors: {cig: 1.451}}
+  seek:
+    summary: "Our model of search for anything that can be named. Ships with the package."
+    answers: To look for a named thing
+    package: zoo_plugins
+    path: weights/seek
+    sha256: f957b113cfe0c7ffe00b38de3ad882c3f0d4cd848ba7c505b2069b126cf5c722
+    download_mb: 613
+    licence: MIT for these heads. OWL-ViT is Apache-2.0.
+    data: [osie, interiors]  # Their credits are in the card.
+    scores:  # On the test part of Interiors' named targets. The card has all, with intervals.
+      search: {ll: 2.059}
   hat-tp:
     summary: "The HAT authors' model of target-present search on COCO-Search18. Unverified."
     url: https://vision.cs.stonybrook.edu/~cvlab_download/HAT/HAT_TP.pt

@@ -112,7 +112,7 @@ def _is_called(source: Source, dataset: Dataset) -> bool:
 
 
 def recorded_partition(checkpoint: Checkpoint, branch: str, dataset: Dataset) -> Partition | None:
-    """The parts that trained it, if it trained on this dataset, or on nearly the same images."""
+    """The parts that trained it, if this is its data, a set of that, or nearly the same images."""
     trainings = sorted(checkpoint.branches.items(), key=lambda item: item[0] != branch)
     sources = [source for _, training in trainings for source in training.sources[::-1]]
     for source in sorted(sources, key=lambda source: not _is_called(source, dataset)):
@@ -120,7 +120,8 @@ def recorded_partition(checkpoint: Checkpoint, branch: str, dataset: Dataset) ->
             continue
         shared, known = ({key.split()[0] for key in each} for each in (parts.parts, source.parts))
         nearly_same = len(shared) >= NEARLY * max(len(known), len(dataset.stimuli))
-        if nearly_same or _is_called(source, dataset):
+        is_its_set = dataset.name.startswith(f"{source.name}-")
+        if nearly_same or is_its_set or _is_called(source, dataset):
             return parts
     return None
 

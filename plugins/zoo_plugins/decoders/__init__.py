@@ -1,7 +1,6 @@
 """Decoders."""
 
 from functools import partial
-from pathlib import Path
 
 from zoo import Registry
 
@@ -15,4 +14,3 @@ def register(registry: Registry) -> None:
         "saccade", f"{__name__}.saccade:Saccade", "maps shaped by past fixations, and a stop output"
     )
     add("guided", f"{__name__}.guided:Guided", "saccade, drawn to what may be the target")
-    registry.add_file(Path(__file__).parents[1] / "weights" / "seek.yaml")
