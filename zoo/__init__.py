@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # Idle OpenMP threads spin for milliseconds, which on a busy machine starves the ones that work.
 # OpenMP reads these when torch is first imported.
 if "OMP_WAIT_POLICY" not in os.environ:
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     os.environ.setdefault("KMP_BLOCKTIME", "1")
 
 _HOMES = {
