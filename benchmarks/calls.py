@@ -14,7 +14,7 @@ import torch
 from zoo.prediction.predictor import Predictor
 
 WARM_UP, LIST = 2, 16
-RUNS = {"sampled": 5, "viewing": 5, "search": 10, "list": 1}  # 25 of any other kind.
+RUNS = {"sampled": 5, "viewing": 5, "search": 10, "list": 1}  # 15 of any other kind.
 Calls = dict[str, Callable[[Path], object]]
 
 
@@ -52,7 +52,7 @@ def work(kind: str, model: Predictor, images: list[Path]) -> Calls:
 def main(kind: str, checkpoint: str, folder: str, device: str) -> None:
     images, times = sorted(Path(folder).iterdir()), defaultdict(list)
     calls = work(kind, zoo.load(checkpoint, device), images)
-    for image in images[: WARM_UP + RUNS.get(kind, 25)]:
+    for image in images[: WARM_UP + RUNS.get(kind, 15)]:
         for name, call in calls.items():
             began = time.perf_counter()
             call(image)

@@ -69,7 +69,7 @@ def studying(data: Path, device: str) -> Iterator[str]:
     where, osie = ("--device", device), on(data, "osie", "freeview")
     study = inputs.study(data / "osie")
     yield HEADER
-    yield command("`zoo eval glance`, OSIE's 105 test images", "eval glance", *osie, *where)
+    yield command("`zoo eval glance`, OSIE's 100 test images", "eval glance", *osie, *where)
     words = "eval glance spectral-residual --tables tables --figure figure.pdf"
     yield command("The same beside a function, with tables and a figure", words, *osie, *where)
     words = f"train glance --init glance --data freeview={study} --folds 3 -o folds"
