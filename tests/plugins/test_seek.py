@@ -73,9 +73,8 @@ def test_the_demo_does_not_download_seek_unasked(monkeypatch):
 
 
 def test_targets_that_were_not_fitted_are_reached_at_peoples_rates(seek, real_data):
-    """On every third of them."""
     stimuli = open_dataset(real_data / "osie").stimuli
-    targets = pd.read_csv(ROOT / "recipes" / "seek" / "check-targets.csv").dropna()[::3]
+    targets = pd.read_csv(ROOT / "recipes" / "seek" / "check-targets.csv").dropna()
     rates = []
     for image, task, x, y, width, height in targets.to_numpy():
         paths = seek.scanpaths(stimuli[image].path, task, n=30)
