@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     os.environ.setdefault("KMP_BLOCKTIME", "1")
+# Where Linux has them, torch then asks for huge pages, which spares large tensors most page faults.
+if os.access("/sys/kernel/mm/transparent_hugepage", os.F_OK):
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 _HOMES = {
     **dict.fromkeys(["ablate", "build", "flops", "load", "train"], "zoo.api"),

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from torch import nn
 
 import zoo
 from helpers import TASK, TINY_HAT, picture
@@ -17,7 +16,6 @@ from zoo.data.records import Stimulus
 from zoo.data.sources import open_dataset
 from zoo.runtime.cache import TensorCache
 from zoo.runtime.compute import Compute
-from zoo.runtime.fast_layers import frozen_copy
 from zoo.runtime.features import FeatureSource, to_tensor
 from zoo.runtime.processes import Processes
 from zoo.runtime.threads import threads
@@ -151,19 +149,3 @@ def test_a_source_knows_when_its_model_has_new_weights(model, assign):
     assert not source.watch.changed
     model.load_state_dict({n: x.clone() for n, x in model.state_dict().items()}, assign=assign)
     assert source.watch.changed
-
-
-def absent(*_):
-    raise AttributeError("no such operator")
-
-
-@pytest.mark.parametrize("operator", ["_reorder_linear_weight", "_reorder_convolution_weight"])
-@pytest.mark.parametrize("broken", [absent, lambda weight, *_: -weight])
-def test_a_private_operator_that_fails_its_probe_is_not_used(operator, broken, monkeypatch):
-    plain = nn.Sequential(nn.Conv2d(3, 4, 3), nn.ReLU(), nn.Linear(6, 5), nn.SiLU())
-    images = torch.rand(1, 3, 8, 8)
-    monkeypatch.setattr(torch.ops.mkldnn, operator, broken)
-    fast = frozen_copy(plain, CPU)
-    torch.testing.assert_close(fast(images), plain(images))
-    if CPU.has_onednn:
-        assert [type(a) is type(b) for a, b in zip(fast, plain, strict=True)].count(True) == 2

@@ -5,48 +5,75 @@ of the child `conv`, after any BatchNorm that is folded. The two then run as one
 """
 
 import copy
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from zoo.interfaces import Stage
+from zoo.runtime import winograd
 from zoo.runtime.compute import Compute
 
 M = TypeVar("M", bound=nn.Module)
-FUSABLE: dict[type, str] = {nn.ReLU: "relu", nn.SiLU: "swish"}
+Form = tuple[object, object, object, int]  # A convolution's padding, stride, dilation and groups.
+POINTWISE: Form = ((0, 0), (1, 1), (1, 1), 1)
+MANY_ROWS = 512
+FUSABLE: dict[type, str] = {nn.ReLU: "relu", nn.SiLU: "swish"}  # By oneDNN's names.
+IN_PLACE = {"none": nn.Identity(), "relu": nn.ReLU(inplace=True), "swish": nn.SiLU(inplace=True)}
 
 
-class PackedLinear(nn.Linear):
-    """Keeps its weights in oneDNN's own layout, which torch would remake at every call."""
+class Packed(nn.Module):
+    """Keeps its weights in the layout of its kernel, which torch would remake at every call."""
 
-    packed: Tensor | None = None
+    bias: Tensor | None
     activation = "none"
+    _packed: tuple[object, Tensor] | None = None
 
-    def forward(self, input: Tensor) -> Tensor:
-        if self.packed is None:
-            self.packed = torch.ops.mkldnn._reorder_linear_weight(self.weight)
-        rows = input.to(self.packed.dtype)
-        return torch.ops.mkldnn._linear_pointwise.default(
-            rows, self.packed, self.bias, self.activation, [], ""
-        )
+    def packed(self, case: object, pack: Callable[[], Tensor]) -> Tensor:
+        """Only the latest `case` is kept."""
+        kept = self._packed
+        if kept is None or kept[0] != case:
+            kept = self._packed = case, pack()
+        return kept[1]
 
-
-class PackedConv(nn.Conv2d):
-    packed: Tensor | None = None
-    activation = "none"
-
-    def forward(self, input: Tensor) -> Tensor:
-        form = (self.padding, self.stride, self.dilation, self.groups)
-        maps = input.to(self.weight.dtype).contiguous(memory_format=torch.channels_last)
-        if self.packed is None:
-            self.packed = torch.ops.mkldnn._reorder_convolution_weight(
-                self.weight, *form, maps.shape
-            )
+    def convolve(self, maps: Tensor, weight: Tensor, form: Form) -> Tensor:
+        """oneDNN's layout depends on the shape and the threads. A wrong one is ten times slower."""
+        maps = maps.to(weight.dtype).contiguous(memory_format=torch.channels_last)
+        pack = partial(torch.ops.mkldnn._reorder_convolution_weight, weight, *form, maps.shape)
+        packed = self.packed((maps.shape, torch.get_num_threads()), pack)
         return torch.ops.mkldnn._convolution_pointwise.default(
-            maps, self.packed, self.bias, *form, self.activation, [], ""
+            maps, packed, self.bias, *form, self.activation, [], ""
         )
+
+
+class PackedConv(Packed, nn.Conv2d):
+    def forward(self, input: Tensor) -> Tensor:
+        if winograd.suits(self, input):
+            kernels = self.packed("winograd", partial(winograd.kernels_of, self))
+            return IN_PLACE[self.activation](winograd.convolve(input, kernels, self.bias))
+        form = (self.padding, self.stride, self.dilation, self.groups)
+        return self.convolve(input, self.weight, form)
+
+
+class PackedLinear(Packed, nn.Linear):
+    """In float32, torch's own product is faster for few rows, and a 1×1 convolution for many."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.weight.dtype != torch.float32:
+            pack = partial(torch.ops.mkldnn._reorder_linear_weight, self.weight)
+            rows, packed = input.to(self.weight.dtype), self.packed("matrix", pack)
+            return torch.ops.mkldnn._linear_pointwise.default(
+                rows, packed, self.bias, self.activation, [], ""
+            )
+        if input.numel() < MANY_ROWS * self.in_features:
+            return IN_PLACE[self.activation](functional.linear(input, self.weight, self.bias))
+        maps = input.reshape(1, 1, -1, self.in_features).permute(0, 3, 1, 2)
+        maps = self.convolve(maps, self.weight[:, :, None, None], POINTWISE)
+        return maps.permute(0, 2, 3, 1).view(*input.shape[:-1], -1)
 
 
 def frozen_copy(module: M, compute: Compute) -> M:
@@ -73,7 +100,7 @@ def _working_forms(compute: Compute) -> dict[type, type]:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         layers = {PackedLinear: nn.Linear(8, 8), PackedConv: nn.Conv2d(8, 8, 3, padding=1)}
-        inputs = torch.randn(1, 8, 8, 8)
+        inputs = torch.randn(1, 8, MANY_ROWS // 8, 8)
     return {
         type(layer): packed
         for packed, layer in layers.items()
@@ -118,6 +145,6 @@ def _fuse_activations(parent: nn.Module) -> None:
     )
     for name, after in pairs:
         layer, kind = children[name], type(children[after])
-        if isinstance(layer, PackedLinear | PackedConv) and kind in FUSABLE:
+        if isinstance(layer, Packed) and kind in FUSABLE:
             layer.activation = FUSABLE[kind]
             setattr(parent, after, nn.Identity())

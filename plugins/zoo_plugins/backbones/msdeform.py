@@ -12,10 +12,11 @@ from zoo.errors import ZooError
 from zoo.interfaces import Backbone, Shape, Stage
 from zoo.io.tensors import load_exactly
 from zoo.io.weights import read_tensors, under, wanted, weights_file
+from zoo.runtime import winograd
 from zoo_plugins.backbones import detectron_names
 from zoo_plugins.backbones.timm_models import FeatureMaps
 from zoo_plugins.layers.attention import check_heads
-from zoo_plugins.layers.basic import maps_of, sinusoid, tokens_of
+from zoo_plugins.layers.basic import is_eager_cpu, maps_of, sinusoid, tokens_of
 from zoo_plugins.layers.deformable import HEADS, LEVELS, DeformableLayer
 from zoo_plugins.pretrained.sources import pinned
 
@@ -83,7 +84,15 @@ class Fine(nn.Module):
     def forward(self, lateral: Tensor, stride8: Tensor) -> Tensor:
         stride8 = stride8.contiguous(memory_format=torch.channels_last)
         enlarged = functional.interpolate(stride8, lateral.shape[2:], mode="bilinear")
-        return self.last(self.smooth(enlarged.add_(lateral)).relu_())
+        return self.last(self.smooth[1](self._convolved(enlarged.add_(lateral))).relu_())
+
+    def _convolved(self, maps: Tensor) -> Tensor:
+        """The runtime speeds up only frozen layers, and this one is a sixth of the training."""
+        conv = self.smooth[0]
+        assert isinstance(conv, nn.Conv2d)
+        if maps.requires_grad and is_eager_cpu(maps) and winograd.suits(conv, maps):
+            return winograd.convolve(maps, winograd.kernels_of(conv))
+        return conv(maps)
 
 
 class ResnetMsDeform(Backbone):

@@ -5,6 +5,7 @@ corners of a bilinear sample are always the rows r, r + 1, r + pitch and r + pit
 """
 
 import functools
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +18,8 @@ from zoo_plugins.layers.basic import centres
 
 HEADS, POINTS, LEVELS = 8, 4, 3
 BORDER = 3  # One cell before the map, and two after it.
-GATHERED = 1024  # Queries whose samples are copied out at once, which then stay in the cache.
+
+warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 
 
 @dataclass(frozen=True)
@@ -103,14 +105,14 @@ class _Sample(torch.autograd.Function):
 
 def _dots(table: Tensor, rows: Tensor, grad: Tensor, shifts: Sequence[int]) -> Sequence[Tensor]:
     """For each corner, each sample's table row against its query's gradient: [Q, 12]."""
-    length = len(table) - max(shifts)
-    corners = torch.cat([table[shift : shift + length] for shift in shifts], 1)
-    products = [
-        functional.embedding(some, corners).view(len(some), -1, table.shape[1]) @ theirs[..., None]
-        for some, theirs in zip(rows.split(GATHERED), grad.split(GATHERED), strict=True)
-    ]
-    by_corner = torch.cat(products).view(*rows.shape, -1).permute(2, 0, 1)
-    return by_corner.to(torch.float32, memory_format=torch.contiguous_format).unbind()
+    length, flat = len(table) - max(shifts), rows.flatten()
+    starts = torch.arange(0, len(flat) + 1, rows.shape[1], dtype=rows.dtype)
+    wanted = torch.sparse_csr_tensor(
+        starts, flat, torch.zeros(len(flat)), (len(rows), length), check_invariants=False
+    )
+    table, grad = table.float(), grad.float()
+    products = (torch.sparse.sampled_addmm(wanted, grad, table[n : n + length].T) for n in shifts)
+    return [product.values().view(rows.shape) for product in products]
 
 
 def sample(
