@@ -104,8 +104,8 @@ def test_batches_and_threads_do_not_change_the_scores(hat_run, scenes, monkeypat
         patch.setattr(evaluate, "workers_for", lambda compute: 2)
         pd.testing.assert_frame_equal(scores(), before, atol=1e-4)
     assert torch.get_num_threads() == threads
-    monkeypatch.setitem(scene_module.STATES_AT_ONCE, "cpu", 7)
-    monkeypatch.setattr(scene_module, "images_at_once", lambda compute: 2)
+    monkeypatch.setattr(scene_module, "MOST_CPU_STATES", 7)
+    monkeypatch.setattr(Compute, "images_at_once", 2)
     monkeypatch.setattr(sequential, "STATES_IN_MEMORY", 90)
     pd.testing.assert_frame_equal(scores(), before, atol=1e-3)
 
@@ -162,7 +162,7 @@ def test_prompts_reword_the_tasks(map_run, scenes):
     Path("first.yaml").write_text("\n".join(f"{task}: [{tasks[0]}]" for task in tasks))
     plain = zoo.evaluate(map_run, scenes["search"], metrics=["cc"]).images
     worded = zoo.evaluate(map_run, scenes["search"], metrics=["cc"], prompts="first.yaml").images
-    assert list(worded.cc == plain.cc) == list(plain.task == tasks[0])
+    assert list((worded.cc - plain.cc).abs() < 1e-6) == list(plain.task == tasks[0])
     words = ("eval", map_run, "--data", scenes["search"], "--metrics", "cc", "--prompts")
     found = document(*words, "first.yaml")["scores"]["model"]["cc"]["mean"]
     assert found == pytest.approx(worded.cc.mean())

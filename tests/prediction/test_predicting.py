@@ -12,8 +12,8 @@ from PIL import Image
 
 import zoo
 from helpers import TASK, picture
-from zoo.prediction import scenes
 from zoo.registry import catalog
+from zoo.runtime.compute import Compute
 
 
 def test_images_come_in_any_form(timed, image):
@@ -54,7 +54,7 @@ def test_a_list_in_batches_gives_what_each_image_gives_alone(timed, monkeypatch)
     sizes = [(90, 60), (180, 120), (90, 60), (60, 90), (90, 60)]
     images = [picture(f"{n}.png", size, n) for n, size in enumerate(sizes)]
     alone = [timed.predict(each, branch="search") for each in images]
-    monkeypatch.setattr(scenes, "images_at_once", lambda _: 3)
+    monkeypatch.setattr(Compute, "images_at_once", 3)
     for one, other in zip(alone, timed.predict(images, branch="search"), strict=True):
         np.testing.assert_allclose(one.density, other.density, rtol=1e-3)
         assert one.stop == pytest.approx(other.stop)

@@ -18,7 +18,7 @@ from zoo.prediction.heat import HeatSums
 from zoo.prediction.rules import Rules
 from zoo.prediction.scenes import Answers, Question
 
-PATHS_AT_ONCE = 128
+PATHS_AT_ONCE = 256
 GREEDY_RADIUS = 1 / 16  # Of the image's width: about two degrees. Unmasked, a peak is never left.
 
 

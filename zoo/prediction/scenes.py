@@ -22,9 +22,8 @@ from zoo.runtime.compute import Compute
 from zoo.runtime.features import FeatureSource, Loaded
 from zoo.runtime.loading import ahead
 
-STATES_AT_ONCE = {"cpu": 128}  # Other devices take `MOST_STATES`.
+MOST_STATES, MOST_CPU_STATES = 256, 128  # In one call of a branch.
 CPU_FEATURES = 2**14  # States times the width of their queries: what stays in a CPU's caches.
-MOST_STATES, MOST_IMAGES = 256, 16
 IMAGES_REMEMBERED = 4
 FLOOR = 1e-20  # The least probability of a cell, so that no logarithm is infinite.
 
@@ -102,7 +101,7 @@ class Scene:
     def _states_at_once(self) -> int:
         if self.compute.device.type != "cpu":
             return MOST_STATES
-        return max(1, min(STATES_AT_ONCE["cpu"], CPU_FEATURES // self.branch.fusion.shape.query))
+        return max(1, min(MOST_CPU_STATES, CPU_FEATURES // self.branch.fusion.shape.query))
 
     def _key(self, question: Question) -> tuple[int, str, int, bytes]:
         remembers = self.branch.fusion.memory > 0
@@ -181,11 +180,6 @@ def scenes(
         yield Scene(tail, encoded.prepared[branch], source.compute, sizes, seen, setting)
 
 
-def images_at_once(compute: Compute) -> int:
-    """A CPU gains nothing from a batch."""
-    return 1 if compute.device.type == "cpu" else MOST_IMAGES
-
-
 def _batches(
     source: FeatureSource, images: Iterable[Picture | Stimulus]
 ) -> Iterator[list[Picture]]:
@@ -195,7 +189,7 @@ def _batches(
         for image in images
     )
     for _, alike in groupby(pictures, lambda picture: source.model.input_size(picture.size)):
-        while batch := list(islice(alike, images_at_once(source.compute))):
+        while batch := list(islice(alike, source.compute.images_at_once)):
             yield batch
 
 

@@ -18,7 +18,6 @@ from zoo.prediction.outputs import Outcome, suffixes
 from zoo.prediction.pages import Page, Viewport, parse_viewport
 from zoo.prediction.predictor import VIEWERS, Predictor
 from zoo.prediction.rules import Rules
-from zoo.prediction.scenes import images_at_once
 from zoo.prediction.sidecar import sidecar
 from zoo.prediction.viewing import Changes, scanpath_rules, viewing_branch, viewing_rules
 from zoo.render.style import Style
@@ -76,7 +75,7 @@ def predict_files(model: Predictor, inputs: Sequence[Path], out: Path, request: 
     jobs, (images, skipped) = _jobs(model, request), find_images(inputs, out)
     written = Written(str(out), jobs[0].conditions.branch, skipped=skipped)
     targets = _targets(images, jobs, out, request)
-    at_once = images_at_once(model.compute)
+    at_once = model.compute.images_at_once
     attempts = ahead(partial(_read, model, request, jobs[0].conditions), images, 2 * at_once)
     reads = _readable(zip(track(images, "predicting"), attempts, strict=True), written.failed)
     with behind(2 * at_once, min(at_once, WORKERS)) as later:

@@ -24,31 +24,37 @@ class Traces(nn.Module):
         self.likes = quiet_linear(shape.query, components * self.memory)
         self.alike = nn.Linear(shape.channels, shape.channels, bias=False)
 
-    def vectors(self, fused: Fused, states: States) -> Tensor:
-        """[S, K, C] that favour, or shun, what looks like the places already fixated."""
-        points, valid = states.latest(self.memory)
-        likes = self.likes(fused.query).unflatten(1, (self.components, -1)) * valid[:, None]
-        return self.alike(likes @ fused.at(points))
+    def forward(self, fused: Fused, states: States, vectors: Tensor) -> Tensor:
+        """The components' logits [S, K, H, W], from their `vectors` [S, K, C] and the history."""
+        held = min(self.memory, states.history.shape[1])
+        points, valid = states.latest(held + 1)
+        # The vectors come to favour, or shun, what looks like the places already fixated.
+        likes = self.likes(fused.query).unflatten(1, (self.components, -1))[..., :held]
+        alike = self.alike((likes * valid[:, None, :-1]) @ fused.at(points[:, :-1]))
+        maps = fused.dot(vectors + alike)
+        down, across = self._bumps(fused, points, valid)
+        with torch.autocast(points.device.type, enabled=False):
+            return torch.baddbmm(maps.flatten(1, 2), down, across).view_as(maps)
 
-    def bumps(self, fused: Fused, states: States) -> Tensor:
-        """[S, K, H, W] Gaussians around each past fixation, and one saccade further on."""
-        points, valid = states.latest(self.memory + 1)
+    def _bumps(self, fused: Fused, points: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
+        """Gaussians around each past fixation and one saccade further on.
+
+        Their sums are the product of [S, K·H, G] and [S, G, W].
+        """
         centres = torch.cat([points[:, :-1], 2 * points[:, :1] - points[:, 1:2]], 1)
         valid = torch.cat([valid[:, :-1], valid[:, 1:2]], 1)
         heights = self.heights(fused.query).float().unflatten(1, (self.components, -1, len(SIGMAS)))
+        heights = torch.cat([heights[:, :, : points.shape[1] - 1], heights[:, :, -1:]], 2)
         heights = (4 * heights * valid[:, None, :, None]).flatten(2)
-        rates = isotropic(fused.maps) / self.log_sigmas.exp()
+        rates = -0.5 * (isotropic(fused.maps) / self.log_sigmas.exp()) ** 2
 
         def profile(axis: int, count: int) -> Tensor:
             places = (torch.arange(count, device=points.device) + 0.5) / count
             squares = (places - centres[:, :, axis, None, None]) ** 2
-            return (squares * (-0.5 * rates[:, axis, None] ** 2)).clamp(min=-20).exp().flatten(1, 2)
+            return (squares * rates[:, axis, None]).clamp(min=-20).exp().flatten(1, 2)
 
-        across = profile(0, fused.maps.shape[3])
-        down = profile(1, fused.maps.shape[2])
-        with torch.autocast(points.device.type, enabled=False):
-            bumps = (heights[:, :, None] * down.mT.contiguous()[:, None]).flatten(1, 2) @ across
-        return bumps.unflatten(1, (self.components, -1))
+        down = profile(1, fused.maps.shape[2]).mT.contiguous()
+        return (heights[:, :, None] * down[:, None]).flatten(1, 2), profile(0, fused.maps.shape[3])
 
 
 class Saccade(Decoder):
@@ -68,13 +74,9 @@ class Saccade(Decoder):
 
     def forward(self, fused: Fused, states: States) -> Output:
         vectors = self.where(fused.query).unflatten(1, (self.components, -1))
-        if self.traces:
-            maps = fused.dot(vectors + self.traces.vectors(fused, states)) + self.traces.bumps(
-                fused, states
-            )
-        else:
-            maps = fused.dot(vectors)
-        shares = self.mix(fused.query).float().softmax(1)[..., None]
-        density = (maps.flatten(2).softmax(2) * shares).sum(1).view_as(maps[:, 0])
+        maps = self.traces(fused, states, vectors) if self.traces else fused.dot(vectors)
+        shares = self.mix(fused.query).float().softmax(1)[:, None]
+        with torch.autocast(maps.device.type, enabled=False):
+            density = (shares @ maps.flatten(2).softmax(2)).view_as(maps[:, 0])
         stop = self.stop(torch.cat([fused.query.float(), states.count[:, None].float().log()], 1))
         return Output(enlarged((density + 1e-12).log(), self.zoom), stop[:, 0])

@@ -23,7 +23,7 @@ class Likelihood(Loss):
         self.temperature = temperature
 
     def log_weights(self, logits: Tensor) -> Tensor:
-        return logits / self.temperature
+        return logits if self.temperature == 1 else logits / self.temperature
 
     def forward(self, logits: Tensor, targets: Targets) -> Tensor:
         row, column = cells(targets.values, logits.shape[1], logits.shape[2])
