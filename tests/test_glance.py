@@ -94,8 +94,14 @@ def test_a_default_viewing_lasts_three_seconds(glance, photo):
     assert viewers.groupby("subject").size().std() > 1
 
 
-def test_a_thing_to_find_is_refused_with_the_model_that_finds_it(photo):
-    assert "`seek`" in refusal("predict", "glance", photo, "--task", "find the dog")
+@pytest.mark.parametrize("task", ["find the dog", "look at the logo", "Find the cat in the image."])
+def test_a_thing_to_find_is_refused_with_the_model_that_finds_it(photo, task):
+    assert "`seek`" in refusal("predict", "glance", photo, "--task", task)
+
+
+@pytest.mark.parametrize("task", ["look at whatever you want", "find the people", "is she upset"])
+def test_a_paraphrase_is_taken(glance, photo, task):
+    assert glance.predict(photo, task).task == task
 
 
 def test_it_is_tuned_on_new_prompts_and_keeps_its_other_branches(glance, scenes, photo):

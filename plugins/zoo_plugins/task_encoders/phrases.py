@@ -7,14 +7,19 @@ from zoo.data.records import DEFAULT_TASK
 UNNAMED = ("search", DEFAULT_TASK)
 ARTICLE = r"(?:the|an?|any|some|all of|all|every|each|my|your|his|her|our|their|this|that|th[eo]se)"
 PICTURE = rf"{ARTICLE} (?:picture|image|photo|photograph|scene|screenshot|screen|page|room)"
+SEARCH = (
+    r"find(?:ing)?|locat(?:e|ing)|spot|detect|seek|show me|point (?:to|at|out)|click on|"
+    r"where(?:'s)?|"
+    rf"(?:look|search|hunt|scan|check|watch)(?:ing)?(?: out| around| {PICTURE})? (?:for|at)"
+)
+NO_NAME = r"(?:it|them|you|out|what(?:ever)?|(?:any|every|some)thing)"
 OPENINGS = (
     r"please|now|just|quickly|let's|help me|tell me|try (?:to|and)|go(?: and)?(?= find| look)",
     r"(?:can|could|would|will|do|did) (?:you|i|we)|(?:i|we|you)(?:'m|'re| am| are| can't| cannot)",
     r"(?:i|we|you)(?:'d| would)? (?:want|need|like|have)(?: to)?",
     r"(?:your|the) (?:task|job|goal|target) is(?: to)?|(?:target|task)(?=:)",
-    r"find(?:ing)?|locat(?:e|ing)|spot|detect|seek|see|show me|point (?:to|at|out)|click on",
-    rf"(?:look|search|hunt|scan|check|watch)(?:ing)?(?: out| around| {PICTURE})? (?:for|at)",
-    r"where(?:'s)?|is|are|was|were|(?:check )?(?:if|whether)|there(?:'s)?|how many",
+    SEARCH,
+    r"see|is|are|was|were|(?:check )?(?:if|whether)|there(?:'s)?|how many",
     rf"in {PICTURE}",
     r"[a-z]+(?: out| up| me)?(?= (?:the|an?|my) )",  # One word before an article is a verb.
 )
@@ -55,6 +60,11 @@ def target_of(prompt: str) -> str | None:
         text = shorter
     head, *rest = AFTER_HEAD.split(text, maxsplit=1)
     return " ".join([singular(head), *rest]) or None
+
+
+def is_search(prompt: str) -> bool:
+    """Whether it asks in so many words to look for a thing that it names, or at one."""
+    return bool(re.search(rf"\b(?:{SEARCH}) (?!{NO_NAME}\b)", prompt.lower()))
 
 
 def singular(noun: str) -> str:

@@ -17,6 +17,7 @@ from zoo.errors import ZooError, brief
 from zoo.interfaces import TaskEncoder
 from zoo.io.files import is_local
 from zoo_plugins.task_encoders import minilm
+from zoo_plugins.task_encoders.phrases import is_search, target_of
 
 Embedder = Callable[[str], Tensor]
 SBERT, CLIP = minilm.NAME, "openai/clip-vit-base-patch32"
@@ -98,11 +99,14 @@ class TextEncoder(TaskEncoder):
         self.vectors = torch.stack([self._embed(prompt) for prompt in self.prompts])
 
     def knows(self, prompt: str) -> bool:
+        """The thing in a search must be known too, or "look at the dog" is "look at the scene"."""
         if prompt in self.rows:
             return True
+        sought = target_of(prompt) if is_search(prompt) else None
         unrelated = torch.stack([self._embed(phrase) for phrase in UNRELATED])
         floor = 1 - functional.pdist(unrelated.cpu()).square().mean() / 2
-        cosine = (self.vectors @ self._embed(prompt)).max().cpu()
+        asked = torch.stack([self._embed(prompt), self._embed(sought or prompt)])
+        cosine = (asked @ self.vectors.T).amax(1).min().cpu()
         return bool(cosine >= floor + PARAPHRASE * (1 - floor))
 
     def nearest(self, prompt: str) -> str:
