@@ -89,9 +89,11 @@ def files(data: Path, device: str) -> Iterator[str]:
     yield command("`zoo data check`, a million fixations", "data check", tenfold)
     words = f"data convert {tenfold}/fixations.csv -o converted --images"
     yield command("`zoo data convert`, the same table", words, photos)
+    with inputs.mirror(data / "osie") as address:
+        yield command("`zoo data get osie`, from this machine", "data get osie --mirror", address)
     yield command("`zoo import`", "import hat_search.pt -o imported")
     yield command("`zoo publish` of HAT", "publish searcher -o published")
     yield command("`zoo export glance`", "export glance -o maps.onnx")
     yield command("The same, for scanpaths", "export glance --branch freeview -o free.onnx")
-    for words in ("plugins", "build tdsal", "flops hat --split all"):
+    for words in ("plugins", "build tdsal", "flops hat --split all", "demo"):
         yield command(f"`zoo {words}`", words)

@@ -5,9 +5,12 @@ They are made by a child process: one that is forked inherits its parent's peak 
 
 import functools
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from threading import Thread
 
 
 def folder(photos: Path, count: int) -> Path:
@@ -16,6 +19,28 @@ def folder(photos: Path, count: int) -> Path:
     for photo in sorted(photos.iterdir())[:count]:
         shutil.copyfile(photo, target / photo.name)
     return target
+
+
+@contextmanager
+def mirror(osie: Path) -> Iterator[str]:
+    """The address of a server on this machine that has OSIE's archive."""
+    archive = _in_child(_archive, osie)
+
+    class Handler(SimpleHTTPRequestHandler):
+        def translate_path(self, path: str) -> str:
+            return str(archive)
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def _archive(osie: Path) -> Path:
+    return Path(shutil.make_archive("osie", "zip", osie.parent, osie.name))
 
 
 def _in_child(make: Callable[[Path], Path], source: Path) -> Path:

@@ -2,21 +2,27 @@
 
 import statistics
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from running import HERE, Ran, calls, duration, each_sample, on, python, searcher, zoo
 
+PRECISION = "from zoo.runtime.compute import Compute; print(Compute.choose({!r}).dtype)"
 
-def against(work: str, seconds: float, ran: Ran, yardstick: float, target: float) -> str:
-    ratio = yardstick / seconds
+
+def row(share: float, work: str, seconds: float, ran: Ran, yardstick: float, target: float) -> str:
+    """`share` of the `target` holds on this device."""
+    ratio, target = yardstick / seconds, share * target
     verdict = f"{target:g}×" + ("" if ratio >= target else ", missed")
-    cells = (duration(yardstick), duration(seconds), f"{ratio:.1f}×", verdict)
+    cells = (duration(yardstick), duration(seconds), f"{ratio:.3g}×", verdict)
     return f"| {work} | {' | '.join(cells)} | {ran.gigabytes:.1f} GB |"
 
 
 def targets(data: Path, device: str) -> Iterator[str]:
     flags, photos = ("--json", "--device", device), data / "osie" / "stimuli"
     yield "| Work | Yardstick | Zoo | Ratio | Target | Peak memory |\n|---|---|---|---|---|---|"
+    has_bfloat16 = "bfloat16" in python("-c", PRECISION.format(device)).output
+    against = partial(row, 1 if has_bfloat16 else 0.5)
     searcher()
     hat = python(HERE / "yardstick.py", "hat", "--device", device).output
     ran = calls("greedy", "searcher", photos, device)

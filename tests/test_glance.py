@@ -80,6 +80,13 @@ def test_it_keeps_its_scores_in_either_precision(real_data, branch, name, metric
         assert result.summary()["model"][metric]["mean"] == pytest.approx(expected, abs=0.015)
 
 
+def test_eval_names_the_branch_that_trained_on_the_data(real_data):
+    asked = {"partition": first("osie", "val", 1), "on": "val", "metrics": ["ll"]}
+    for branch, says in ((None, True), ("freeview", False)):
+        notes = zoo.evaluate("glance", real_data / "osie", branch=branch, **asked).notes
+        assert any("add --branch freeview" in note for note in notes) == says
+
+
 def test_bfloat16_maps_are_within_tolerance(real_data):
     models = [zoo.load("glance", "cpu", precision) for precision in ("fp32", "bf16")]
     for image in sorted((real_data / "osie" / "stimuli").iterdir())[:3]:

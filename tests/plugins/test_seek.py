@@ -1,5 +1,7 @@
 """The shipped seek, as its users call it."""
 
+from pathlib import Path
+
 import huggingface_hub
 import numpy as np
 import pandas as pd
@@ -80,3 +82,9 @@ def test_targets_that_were_not_fitted_are_reached_at_peoples_rates(seek, real_da
         paths = seek.scanpaths(stimuli[image].path, task, n=30)
         rates.append([reached(paths, (x, y, x + width, y + height), n) for n in (1, 3, 6)])
     np.testing.assert_allclose(np.mean(rates, 0), [0.40, 0.83, 0.88], atol=0.1)
+
+
+def test_it_is_fine_tuned_on_searches_for_other_things(scenes):
+    result = zoo.train("seek", scenes["search"], init="seek", settings={"train.flip": False})
+    start, *later = pd.read_csv(Path(result.run, "history.csv")).validation
+    assert max(later) > start + 0.05

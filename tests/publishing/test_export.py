@@ -44,8 +44,9 @@ def test_glance_runs_without_torch_at_another_batch_and_size():
         TINY_HAT | {"backbone.layers": 1},
         small(backbone="dinov2", fusion="trail", decoder="saccade")
         | {"input.keep_aspect": True, "fusion.memory": 4},
+        small(backbone="dinov2") | {"backbone": "owlvit", "fusion": "match", "decoder": "guided"},
     ],
-    ids=["hat", "glance"],
+    ids=["hat", "glance", "seek"],
 )
 def test_the_two_graphs_of_a_scanpath_branch_give_predicts_answers(settings):
     Path("model").mkdir()

@@ -106,6 +106,10 @@ class Lineup:
             rows.append(BranchRow(source, checkpoint.branches[branch], setting, wording, wrong))
             remarks = filter(None, [wording.note, checkpoint.blind_spot()])
             self.notes += [f"{model.name} {remark}." for remark in remarks]
+        self.notes += [
+            f"{model.name} has a branch that trained on this dataset: add --branch {other}."
+            for other in _trained_on(model, self.dataset, branch)
+        ]
         if model.cross_validated:
             self.notes.append(
                 f"{model.name} has {len(rows)} folds. Each image goes to one that never saw it."
@@ -177,6 +181,13 @@ def _likely_branch(models: Sequence[Trained]) -> str | None:
     names = [model.suited_branches() for model in models]
     shared = [name for name in names[0] if all(name in own for own in names)] or names[0]
     return models[0].spec.default_branch if models[0].spec.default_branch in shared else shared[0]
+
+
+def _trained_on(model: Trained, dataset: Dataset, scored: str) -> list[str]:
+    """The branches that know the dataset, unless the `scored` one does."""
+    checkpoint = model.checkpoints[0]
+    names = [name for name in checkpoint.branches if known_dataset(checkpoint, name, dataset)]
+    return [] if scored in names else names
 
 
 def _seen(model: Trained, on: str, case: Case) -> str | None:

@@ -21,7 +21,7 @@ def candidates_for(detections: Tensor, targets: Tensor) -> Candidates:
     square = targets.square().sum(1, keepdim=True)
     with torch.autocast(keys.device.type, enabled=False):
         products = (keys @ targets[..., None])[..., 0] * square.clamp(min=1).rsqrt()
-    return Candidates.best(products + bias[..., 0] + square.clamp(1e-6, 1).log(), boxes)
+    return Candidates.best(products + bias[..., 0] + square.clamp(1e-6, 1.0).log(), boxes)
 
 
 class Match(Trail):

@@ -76,7 +76,7 @@ class Guidance(nn.Module):
 
         constant, of_prominence, of_size = self.notice
         prominence = candidates.logits.log_softmax(1)
-        size = (sizes.prod(2) / LARGE**2).clamp(1e-4, 1).log() / 2
+        size = (sizes.prod(2) / LARGE**2).clamp(1e-4, 1.0).log() / 2
         follow, passed_over = self._follow(states.count)
         present = self.present(candidates)
         belief = DOUBT * functional.logsigmoid(present) + passed_over
