@@ -34,7 +34,7 @@ class Counting(Decoder):
     def forward(self, fused, states):
         logits = fused.dot(self.where(fused.query)[:, None])[:, 0]
         remaining = self.remaining.expand(states.count.shape)
-        return Output(logits, further={"remaining": remaining, PRESENT: 0.0 * states.count})
+        return Output(logits, further={"remaining": remaining, PRESENT: 1.0 * states.count})
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +58,7 @@ def test_a_named_output_trains_by_its_own_loss(scenes, photo):
     model = zoo.load("run/last")
     assert model.checkpoint.branches["search"].outputs == ("remaining",)
     assert model.module.branch().decoder.remaining > -0.95
-    assert model.predict(photo, TASK).present == 0.5
+    assert model.predict(photo, TASK).present == pytest.approx(0.731, abs=1e-3)
 
 
 @pytest.mark.parametrize(

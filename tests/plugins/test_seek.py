@@ -49,8 +49,8 @@ def test_it_says_that_a_thing_is_not_there_and_searches_on(seek, caplog):
     assert 3.5 < np.mean([len(path) - 1 for path in paths]) < 7
 
 
-def test_a_task_that_names_nothing_is_not_called_absent(seek):
-    assert seek.predict(PHOTO).present == 0.5
+def test_a_task_that_names_nothing_has_no_chance_of_presence(seek):
+    assert seek.predict(PHOTO).present is None
 
 
 def test_regions_have_times(seek):

@@ -174,4 +174,6 @@ def _viewed(scene: Scene, conditions: Conditions, rules: Rules, n: int, seed: in
 
 
 def _present(screens: Sequence[Next] | Sequence[Viewed]) -> float | None:
-    return max((screen.present for screen in screens if screen.present is not None), default=None)
+    """A logit of exactly 0 says nothing, as when the task names no target."""
+    chances = [screen.present for screen in screens]
+    return max((chance for chance in chances if chance is not None and chance != 0.5), default=None)
