@@ -12,7 +12,7 @@ from zoo.config.parts import create
 from zoo.config.spec import Part
 from zoo.model.network import run_stages
 from zoo.registry import catalog
-from zoo_plugins.backbones import yolo
+from zoo_plugins.backbones import msdeform, yolo
 from zoo_plugins.layers import basic as layers
 from zoo_plugins.layers import deformable, deformable_cpu
 from zoo_plugins.losses.focal import Focal
@@ -227,6 +227,17 @@ def test_the_cpus_deformable_sampling_equals_the_plain_one_with_its_gradients():
     outputs = [form.sample(*inputs, shapes) for form in (deformable_cpu, deformable)]
     fast, plain = ([output, *torch.autograd.grad(output, inputs, push)] for output in outputs)
     torch.testing.assert_close(fast, plain, atol=1e-3, rtol=0)
+
+
+def test_hats_fine_map_trains_as_it_predicts():
+    """With a gradient, its 3×3 convolution takes Winograd's form."""
+    fine, inputs = msdeform.Fine(128), [torch.randn(2, 128, 12 * n, 14 * n) for n in (2, 1)]
+    with torch.no_grad():
+        plain = fine(*inputs)
+    outputs = [fine(*(x.requires_grad_() for x in inputs)) for _ in range(2)]
+    torch.testing.assert_close(outputs[0], plain, atol=1e-4, rtol=0)
+    first, second = (torch.autograd.grad(x.square().sum(), inputs) for x in outputs)
+    assert all(map(torch.equal, first, second))
 
 
 def test_a_text_encoder_knows_paraphrases_and_nothing_else():

@@ -29,7 +29,6 @@ IN_PLACE = {"none": nn.Identity(), "relu": nn.ReLU(inplace=True), "swish": nn.Si
 class Packed(nn.Module):
     """Keeps its weights in the layout of its kernel, which torch would remake at every call."""
 
-    bias: Tensor | None
     activation = "none"
     _packed: tuple[object, Tensor] | None = None
 
@@ -40,13 +39,13 @@ class Packed(nn.Module):
             kept = self._packed = case, pack()
         return kept[1]
 
-    def convolve(self, maps: Tensor, weight: Tensor, form: Form) -> Tensor:
-        """oneDNN's layout depends on the shape and the threads. A wrong one is ten times slower."""
+    def convolve(self, maps: Tensor, weight: Tensor, bias: Tensor | None, form: Form) -> Tensor:
+        """oneDNN's layout depends on the shape and the threads. A wrong one is far slower."""
         maps = maps.to(weight.dtype).contiguous(memory_format=torch.channels_last)
         pack = partial(torch.ops.mkldnn._reorder_convolution_weight, weight, *form, maps.shape)
         packed = self.packed((maps.shape, torch.get_num_threads()), pack)
         return torch.ops.mkldnn._convolution_pointwise.default(
-            maps, packed, self.bias, *form, self.activation, [], ""
+            maps, packed, bias, *form, self.activation, [], ""
         )
 
 
@@ -56,7 +55,7 @@ class PackedConv(Packed, nn.Conv2d):
             kernels = self.packed("winograd", partial(winograd.kernels_of, self))
             return IN_PLACE[self.activation](winograd.convolve(input, kernels, self.bias))
         form = (self.padding, self.stride, self.dilation, self.groups)
-        return self.convolve(input, self.weight, form)
+        return self.convolve(input, self.weight, self.bias, form)
 
 
 class PackedLinear(Packed, nn.Linear):
@@ -72,7 +71,7 @@ class PackedLinear(Packed, nn.Linear):
         if input.numel() < MANY_ROWS * self.in_features:
             return IN_PLACE[self.activation](functional.linear(input, self.weight, self.bias))
         maps = input.reshape(1, 1, -1, self.in_features).permute(0, 3, 1, 2)
-        maps = self.convolve(maps, self.weight[:, :, None, None], POINTWISE)
+        maps = self.convolve(maps, self.weight[:, :, None, None], self.bias, POINTWISE)
         return maps.permute(0, 2, 3, 1).view(*input.shape[:-1], -1)
 
 
