@@ -1,5 +1,7 @@
 """The list of commands."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -59,4 +61,5 @@ app.add_typer(data, name="data")
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A prompt may hold what a pipe cannot encode.
         sys.stdout.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # Python's last collection would spend 0.3 s on torch's objects.
     app(prog_name="zoo")
