@@ -11,6 +11,7 @@ from zoo_plugins.layers import attention
 def test_any_cut_into_parts_gives_the_same(most, cached, padded, monkeypatch):
     monkeypatch.setattr(attention, "MOST_SCORES", most)
     monkeypatch.setattr(attention, "CACHED_SCORES", cached)
+    torch.manual_seed(0)
     inputs = torch.randn(3, 5, 7, 32).bfloat16()
     valid = torch.arange(7) < torch.arange(3, 8)[:, None] if padded else None
     low, exact = (attention.attend(*x, 4, valid) for x in (inputs, inputs.float()))

@@ -16,17 +16,30 @@ def absent(*_):
     raise AttributeError("no such operator")
 
 
-@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize(
+    ("operator", "plain_layers"),
+    [("_reorder_linear_weight", 0), ("_reorder_convolution_weight", 4)],
+)
 @pytest.mark.parametrize("broken", [absent, lambda weight, *_: -weight])
-def test_a_private_operator_that_fails_its_probe_is_not_used(precision, broken, monkeypatch):
+def test_a_private_operator_that_fails_its_probe_is_not_used(
+    operator, plain_layers, broken, monkeypatch
+):
+    """In float32 both layers need the convolution's operator, and neither needs the other."""
     plain = nn.Sequential(nn.Conv2d(3, 4, 3), nn.ReLU(), nn.Linear(6, 5), nn.SiLU())
-    images, compute = torch.rand(1, 3, 8, 8), Compute.choose("cpu", precision)
-    for operator in ("_reorder_linear_weight", "_reorder_convolution_weight"):
-        monkeypatch.setattr(torch.ops.mkldnn, operator, broken)
-    fast = frozen_copy(plain, compute)
-    with compute.autocast():
-        torch.testing.assert_close(fast(images).float(), plain(images).float(), atol=0.01, rtol=0)
-    assert list(map(type, fast)) == list(map(type, plain))
+    images = torch.rand(1, 3, 8, 8)
+    monkeypatch.setattr(torch.ops.mkldnn, operator, broken)
+    fast = frozen_copy(plain, CPU)
+    torch.testing.assert_close(fast(images), plain(images))
+    if CPU.has_onednn:
+        same = [type(a) is type(b) for a, b in zip(fast, plain, strict=True)]
+        assert same.count(True) == plain_layers
+
+
+@pytest.mark.parametrize("broken", [absent, lambda weight, *_: -weight])
+def test_a_failing_linear_operator_is_not_used_in_bfloat16(broken, monkeypatch):
+    monkeypatch.setattr(torch.ops.mkldnn, "_reorder_linear_weight", broken)
+    [fast] = frozen_copy(nn.Sequential(nn.Linear(6, 5)), Compute.choose("cpu", "bf16"))
+    assert type(fast) is nn.Linear
 
 
 @pytest.mark.parametrize("activation", [nn.Identity, nn.ReLU, nn.SiLU])

@@ -106,10 +106,6 @@ class Lineup:
             rows.append(BranchRow(source, checkpoint.branches[branch], setting, wording, wrong))
             remarks = filter(None, [wording.note, checkpoint.blind_spot()])
             self.notes += [f"{model.name} {remark}." for remark in remarks]
-        self.notes += [
-            f"{model.name} has a branch that trained on this dataset: add --branch {other}."
-            for other in _trained_on(model, self.dataset, branch)
-        ]
         if model.cross_validated:
             self.notes.append(
                 f"{model.name} has {len(rows)} folds. Each image goes to one that never saw it."
@@ -119,7 +115,9 @@ class Lineup:
     def _setting(self, model: Trained, neutral: bool) -> str | None:
         branch = self.branches[model]
         spec = model.spec.branches[branch]
-        known = None if neutral else known_dataset(model.checkpoints[0], branch, self.dataset)
+        checkpoint = model.checkpoints[0]
+        own = known_dataset(checkpoint, branch, self.dataset)
+        known = None if neutral else own
         setting = None if neutral else known or spec.default_dataset
         if known:
             self.notes.append(
@@ -129,6 +127,12 @@ class Lineup:
         elif spec.datasets:
             used = f"its default setting, for {setting}" if setting else "its neutral setting"
             self.notes.append(f"{model.name} uses {used}.")
+        if not own:
+            self.notes += [
+                f"{model.name} has a branch that trained on this dataset: add --branch {other}."
+                for other in checkpoint.branches
+                if other != branch and known_dataset(checkpoint, other, self.dataset)
+            ]
         return setting
 
 
@@ -181,13 +185,6 @@ def _likely_branch(models: Sequence[Trained]) -> str | None:
     names = [model.suited_branches() for model in models]
     shared = [name for name in names[0] if all(name in own for own in names)] or names[0]
     return models[0].spec.default_branch if models[0].spec.default_branch in shared else shared[0]
-
-
-def _trained_on(model: Trained, dataset: Dataset, scored: str) -> list[str]:
-    """The branches that know the dataset, unless the `scored` one does."""
-    checkpoint = model.checkpoints[0]
-    names = [name for name in checkpoint.branches if known_dataset(checkpoint, name, dataset)]
-    return [] if scored in names else names
 
 
 def _seen(model: Trained, on: str, case: Case) -> str | None:

@@ -19,6 +19,38 @@ def check_heads(width: int, heads: int, multiple: int = 1) -> None:
         raise ZooError(f"A width of {width} must be divisible by its {divisors}.")
 
 
+def _kernel_is_slow(query: Tensor, dropout: float) -> bool:
+    """Whether plain products that stay in a CPU's cache beat torch's, by up to four times."""
+    return is_eager_cpu(query) and (query.dtype != torch.float32 or dropout > 0)
+
+
+def attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    scale: float,
+    valid: Tensor | None,
+    dropout: float = 0.0,
+) -> Tensor:
+    """On [B, heads, N, d]. `valid` [B, N] is false for keys that are padding."""
+    mask, each = None if valid is None else valid[:, None, None], query.shape[2] * key.shape[2]
+    if not _kernel_is_slow(query, dropout) or each > MOST_SCORES:
+        return functional.scaled_dot_product_attention(
+            query, key, value, mask, dropout, scale=scale
+        )
+    bias = None if mask is None else mask.to(key.dtype).log()
+
+    def mixed(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        scores = (query * scale) @ key.mT
+        weights = (scores if bias is None else scores.add_(bias)).softmax(-1)
+        return (functional.dropout(weights, dropout) if dropout else weights) @ value
+
+    heads = max(1, MOST_SCORES // (each * len(query)))
+    if heads >= query.shape[1]:
+        return mixed(query, key, value)
+    return torch.cat(list(map(mixed, *(x.split(heads, 1) for x in (query, key, value)))), 1)
+
+
 def attend(
     query: Tensor,
     key: Tensor,
@@ -27,43 +59,19 @@ def attend(
     valid: Tensor | None = None,
     dropout: float = 0.0,
 ) -> Tensor:
-    """Multi-head attention on [B, N, D]. `valid` [B, N] is false for keys that are padding."""
+    """Multi-head attention on [B, N, D]."""
+    rows = query.shape[0]
+    if _kernel_is_slow(query, dropout):
+        rows = max(1, CACHED_SCORES // (heads * query.shape[1] * key.shape[1]))
+    if rows < query.shape[0]:
+        parts = zip(query.split(rows), key.split(rows), value.split(rows), strict=True)
+        masks = repeat(None) if valid is None else valid.split(rows)
+        return torch.cat(
+            [attend(*part, heads, mask, dropout) for part, mask in zip(parts, masks, strict=False)]
+        )
     query, key, value = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (query, key, value))
-    mask = None if valid is None else valid[:, None, None]
-    slow_kernel = is_eager_cpu(query) and (query.dtype != torch.float32 or dropout)
-    if slow_kernel and query.shape[2] * key.shape[2] <= MOST_SCORES:
-        mixed = _by_products(query, key, value, mask, dropout)
-    else:
-        mixed = functional.scaled_dot_product_attention(query, key, value, mask, dropout)
+    mixed = attention(query, key, value, query.shape[3] ** -0.5, valid, dropout)
     return mixed.transpose(1, 2).flatten(2)
-
-
-def _by_products(
-    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropout: float
-) -> Tensor:
-    """On [B, heads, N, d], in parts that stay in a CPU's cache.
-
-    In bfloat16 or with dropout, that is up to four times as fast there as torch's kernel.
-    """
-    batch, heads, count, width = query.shape
-    each = count * key.shape[2]
-    rows = min(batch, max(1, CACHED_SCORES // (heads * each)))
-    together = max(1, MOST_SCORES // (rows * each))
-
-    def mixed(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
-        scores = (query * width**-0.5) @ key.mT
-        weights = (scores if mask is None else scores.add_(mask.to(key.dtype).log())).softmax(-1)
-        return (functional.dropout(weights, dropout) if dropout else weights) @ value
-
-    masks, parts = repeat(None) if mask is None else mask.split(rows), []
-    for *some, own in zip(*(x.split(rows) for x in (query, key, value)), masks, strict=False):
-        by_heads = map(mixed, *(x.split(together, 1) for x in some), repeat(own))
-        parts.append(_joined([part.transpose(1, 2) for part in by_heads], 2))
-    return _joined(parts, 0).transpose(1, 2)
-
-
-def _joined(parts: list[Tensor], axis: int) -> Tensor:
-    return parts[0] if len(parts) == 1 else torch.cat(parts, axis)
 
 
 class PostNorm(nn.Module):
